@@ -1,0 +1,54 @@
+//! The arguments of a launch, and the host memory that they point into.
+
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+
+use super::{Buffer, DeviceError};
+
+/// Checked arguments, packed as the kernel's parameters are laid out.
+#[derive(Clone, Default)]
+pub struct Arguments {
+    /// The device fills in the places that `pointers` name.
+    pub bytes: SmallVec<[u8; 64]>,
+    /// In the order of their parameters.
+    pub pointers: SmallVec<[Pointer; 4]>,
+}
+
+#[derive(Clone)]
+pub struct Pointer {
+    /// An index into the kernel's parameters.
+    pub parameter: u32,
+    pub memory: Memory,
+}
+
+#[derive(Clone)]
+pub enum Memory {
+    Null,
+    Device(Arc<dyn Buffer>),
+    /// The whole of a [`HostSpan`], by its index. Parameters that share an index are aliases.
+    Host {
+        span: u32,
+        bytes: u64,
+        writable: bool,
+    },
+}
+
+/// Where a piece of host memory lies for now. Only its elements' alignment may be assumed.
+#[derive(Clone, Copy, Debug)]
+pub struct HostSpan {
+    pub start: *mut u8,
+    pub bytes: usize,
+}
+
+/// Host memory that is only in place while it is being visited, such as Java arrays.
+///
+/// # Safety
+///
+/// Until `visit` returns, any thread may read every span, and write those that the launch's
+/// arguments call writable. Each span is as long as the arguments say.
+pub unsafe trait HostMemory {
+    /// Calls `visit` once with all spans. The collector may be held off meanwhile, so `visit`
+    /// must be brief and must not wait for anything that another launch holds.
+    fn with_spans(&mut self, visit: &mut dyn FnMut(&[HostSpan])) -> Result<(), DeviceError>;
+}
