@@ -35,6 +35,7 @@ pub enum Memory {
 }
 
 /// Where a piece of host memory lies for now. Only its elements' alignment may be assumed.
+/// Two spans may overlap, as two views of one direct buffer do.
 #[derive(Clone, Copy, Debug)]
 pub struct HostSpan {
     pub start: *mut u8,

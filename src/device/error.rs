@@ -12,6 +12,9 @@ pub enum DeviceError {
     InvalidArgument(String),
     #[error("could not allocate {bytes} bytes for {purpose}")]
     OutOfMemory { bytes: u64, purpose: &'static str },
+    /// The device can do no more work, in this process.
+    #[error("{0}")]
+    Lost(String),
     /// A defect in Sunda, or a refusal by the operating system.
     #[error("{0}")]
     Internal(String),

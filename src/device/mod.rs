@@ -1,6 +1,7 @@
 //! What all devices share: their traits, grids, arguments and errors.
 
 mod arguments;
+mod compiler_thread;
 mod error;
 mod grid;
 
@@ -8,6 +9,7 @@ use std::any::Any;
 use std::sync::Arc;
 
 pub use arguments::{Arguments, HostMemory, HostSpan, Memory, Pointer};
+pub use compiler_thread::on_compiler_thread;
 pub use error::{DeviceError, Fault, FaultKind, MemoryFault, MemoryProblem};
 pub use grid::Grid;
 
