@@ -1,1 +1,3 @@
-//! codegen
+//! Turns the IR into LLVM IR, and that into machine code.
+
+pub mod llvm;
