@@ -8,8 +8,10 @@ mod cfg;
 mod function;
 mod module;
 mod op;
+mod print;
 mod source;
 mod types;
+mod verify;
 
 pub use builder::Builder;
 pub use cfg::Cfg;
@@ -23,6 +25,7 @@ pub use op::{
 };
 pub use source::{CompileError, Location, Span};
 pub use types::Type;
+pub use verify::{VerifyError, verify, verify_kernel};
 
 /// The number of threads in a warp.
 pub const WARP_SIZE: u32 = 32;

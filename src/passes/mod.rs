@@ -1,5 +1,7 @@
 //! Transformations of the IR, and analyses of it.
 
+pub mod usage;
+
 use crate::ir::Kernel;
 
 /// Does what is the same for every device and launch: afterwards the kernel is in SSA form, with
