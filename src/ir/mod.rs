@@ -20,8 +20,8 @@ pub use module::{
     FunctionId, Global, GlobalId, Kernel, Module, Parameter, ParameterType, Relocation, Symbol,
 };
 pub use op::{
-    Access, Approximation, AtomicOp, Axis, BarrierKind, BinaryOp, Conversion, FloatOp, Op,
-    Predicate, Query, Rounding, Service, Space, UnaryOp,
+    Access, Approximation, AtomicOp, Axis, BarrierKind, BinaryOp, Conversion, FloatOp, Op, Origin,
+    Predicate, Query, Rounding, Service, Space, UnaryOp, VectorOp,
 };
 pub use source::{CompileError, Location, Span};
 pub use types::Type;

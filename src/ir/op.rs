@@ -79,6 +79,38 @@ pub enum Op {
     /// parameter types and the extracted results. Traps if there is none.
     CallIndirect,
     Service(Service),
+
+    /// Made by `passes::vectorize` alone, for the CPU device.
+    Vector(VectorOp),
+}
+
+/// What a kernel becomes once it is specialised for a launch and cut into segments.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum VectorOp {
+    /// The `I32` number of this thread's lane within its vector.
+    Lane,
+    /// The `I32` number of this thread's vector within its block.
+    VectorIndex,
+    /// The value at this offset of [`Space::Argument`].
+    Argument(u32),
+    /// (`I64` base) or (base, `I32` index). The address of the access that follows, as
+    /// `base + scale * extend(index)` from the start of the origin, or from zero without one.
+    Address { origin: Option<Origin>, scale: i32, signed: bool },
+    /// Reads one of the thread's slots, which keep values from segment to segment.
+    LoadSlot(u32),
+    /// (value)
+    StoreSlot(u32),
+    /// Makes the thread go on in this segment instead of ending at the `Exit` that follows.
+    Resume(u32),
+}
+
+/// The memory that a pointer was derived from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Origin {
+    /// The buffer passed for a kernel parameter.
+    Parameter(u32),
+    Global(GlobalId),
+    Space(Space),
 }
 
 impl Op {
@@ -100,6 +132,7 @@ impl Op {
                 | Self::ToGeneric(_)
                 | Self::FromGeneric(_)
                 | Self::InSpace(_)
+                | Self::Vector(VectorOp::Lane | VectorOp::VectorIndex | VectorOp::Argument(_))
         )
     }
 
@@ -110,7 +143,13 @@ impl Op {
 
     /// Whether the operation must run even if its result is unused. A load may fault.
     pub fn has_effect(self) -> bool {
-        let only_reads = matches!(self, Self::BlockParameter | Self::Get(_) | Self::Extract(_));
+        let only_reads = matches!(
+            self,
+            Self::BlockParameter
+                | Self::Get(_)
+                | Self::Extract(_)
+                | Self::Vector(VectorOp::Address { .. } | VectorOp::LoadSlot(_))
+        );
         !(self.is_pure() || self.is_cross_lane() || only_reads)
     }
 
