@@ -1,3 +1,4 @@
 //! Turns the IR into LLVM IR, and that into machine code.
 
+pub mod arithmetic;
 pub mod llvm;

@@ -7,7 +7,7 @@ use super::Type::{Bool, F32, F64, I16, I32, I64, Void};
 use super::print::{Definition, list};
 use super::{
     Access, AtomicOp, BarrierKind, BinaryOp, Block, Cfg, Conversion, FloatOp, Function, Inst,
-    Kernel, Op, Predicate, Service, Space, Terminator, Type, UnaryOp, Value,
+    Kernel, Op, Predicate, Service, Space, Terminator, Type, UnaryOp, Value, VectorOp,
 };
 
 /// A defect in a front end or a pass.
@@ -76,7 +76,13 @@ impl<'k> Verifier<'k> {
             self.operand(block, arg, matches!(inst.op, Op::Extract(_)))?;
         }
         require(self.defined[value].replace(block).is_none(), "it is defined twice")?;
-        let types = self.types(&inst.args);
+        let mut types = self.types(&inst.args);
+        if let (Some(access), Some(&address)) = (inst.op.access(), inst.args.first())
+            && matches!(self.function.values[address].op, Op::Vector(VectorOp::Address { .. }))
+        {
+            // A decomposed address suits every space.
+            types[0] = access.space.address_type();
+        }
         if self.is_well_typed(inst, &types) {
             Ok(())
         } else {
@@ -172,6 +178,11 @@ impl<'k> Verifier<'k> {
             Op::Service(Service::Allocate) => is(&[I64], I64),
             Op::Service(Service::Free) => is(&[I64], Void),
             Op::Service(Service::Clock) => is(&[], I64),
+            Op::Vector(VectorOp::Lane | VectorOp::VectorIndex) => is(&[], I32),
+            Op::Vector(VectorOp::Argument(_) | VectorOp::LoadSlot(_)) => args.is_empty(),
+            Op::Vector(VectorOp::Address { .. }) => matches!(args, [I64] | [I64, I32]),
+            Op::Vector(VectorOp::StoreSlot(_)) => args.len() == 1 && ty == Void,
+            Op::Vector(VectorOp::Resume(_)) => is(&[], Void),
         }
     }
 

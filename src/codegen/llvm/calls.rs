@@ -30,6 +30,8 @@ pub enum Attribute<'a> {
 }
 
 impl Attribute<'_> {
+    /// `memory(argmem: readwrite)`
+    pub const ARGUMENT_MEMORY: Self = Self::Number("memory", 3);
     /// `memory(none)`
     pub const NO_MEMORY: Self = Self::Number("memory", 0);
 }

@@ -37,8 +37,6 @@ pub enum Feature {
     Fma,
     /// Instructions that convert between half and single precision.
     HalfConversion,
-    /// Instructions that round a float to an integral float.
-    Round,
 }
 
 /// How hard the code generator tries.
@@ -201,11 +199,10 @@ const X86_64_V3: &str =
 
 fn host_features(attributes: &str) -> Vec<Feature> {
     if cfg!(target_arch = "aarch64") {
-        return vec![Feature::Neon, Feature::Fma, Feature::HalfConversion, Feature::Round];
+        return vec![Feature::Neon, Feature::Fma, Feature::HalfConversion];
     }
-    let needs: [(Feature, &[&str]); 6] = [
+    let needs: [(Feature, &[&str]); 5] = [
         (Feature::Sse2, &[]),
-        (Feature::Round, &["+sse4.1"]),
         (Feature::Avx2, &["+avx2"]),
         (Feature::Fma, &["+fma"]),
         (Feature::HalfConversion, &["+f16c"]),
