@@ -6,6 +6,7 @@
 mod builder;
 mod cfg;
 mod function;
+pub mod library;
 mod module;
 mod op;
 mod print;

@@ -17,6 +17,24 @@ pub struct Location {
     pub origin: Option<(String, u32)>,
 }
 
+impl Location {
+    /// Finds `span` in a program that is text. Lines end in LF, CRLF or a lone CR.
+    pub fn in_text(text: &str, span: Span) -> Self {
+        let (before, after) = text.split_at(text.floor_char_boundary(span.0 as usize));
+        let line_ends = memchr::memchr2_iter(b'\n', b'\r', before.as_bytes())
+            .filter(|&at| !text[at..].starts_with("\r\n"));
+        let (lines, start) = line_ends.fold((0, 0), |(lines, _), at| (lines + 1, at + 1));
+        let head = before[start..].trim_start_matches('\u{feff}');
+        let tail = after.split(['\n', '\r', '\0']).next().unwrap_or_default();
+        Self {
+            line: lines + 1,
+            column: head.chars().count() as u32 + 1,
+            text: [head, tail].concat(),
+            origin: None,
+        }
+    }
+}
+
 /// Why a program or one of its kernels was refused.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{message}")]

@@ -1,0 +1,19 @@
+//! The sizes past which a module is refused. `docs/ptx.md` states them.
+
+pub const MODULE_BYTES: usize = 1 << 30;
+/// Of blocks, parentheses, operators and array dimensions.
+pub const NESTING: usize = 128;
+/// In one declaration such as `%r<100>`.
+pub const REGISTERS: u64 = 1 << 24;
+pub const VARIABLE_BYTES: u64 = 1 << 32;
+/// Of all initialisers together.
+pub const INITIALIZED_BYTES: u64 = 1 << 28;
+pub const ALIGNMENT: u64 = 1 << 16;
+/// Of one function's parameters together, and of any other `.param` variable.
+pub const PARAMETER_BYTES: u64 = 1 << 15;
+/// Of one function's `.local` variables, as on a GPU.
+pub const FRAME_BYTES: u64 = 512 << 10;
+/// What one call of a function may take with `alloca`.
+pub const ALLOCA_BYTES: u64 = 4 << 10;
+/// The IR instructions and variables of a kernel with its callees.
+pub const KERNEL_OPERATIONS: usize = 1 << 23;
