@@ -1,1 +1,23 @@
-//! runtime
+//! The dispatcher: devices, programs, checked handles and launches, with no knowledge of JNI.
+
+mod buffer;
+mod descriptor;
+mod devices;
+mod error;
+mod geometry;
+mod handles;
+mod kernel;
+mod program;
+mod registry;
+mod signature;
+mod value;
+
+pub use buffer::Buffer;
+pub use devices::{DeviceChoice, Devices};
+pub use error::{CompileReport, Error, FaultReport};
+pub use geometry::{Extent, GridRequest};
+pub use handles::{Handle, Handles};
+pub use kernel::{Kernel, Launch, Outcome};
+pub use program::{Program, check_source_size};
+pub use registry::Registry;
+pub use value::{HostArgument, HostKind, Primitive, Scalar, Value, Values};

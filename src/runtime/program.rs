@@ -1,0 +1,90 @@
+//! A parsed program on one device.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use rustc_hash::FxHashSet;
+
+use super::{Buffer, Error, Kernel, descriptor};
+use crate::device::{self, Device, on_compiler_thread};
+use crate::{ir, ptx};
+
+/// Positions must fit 32 bits, even where each bad byte has become a replacement character.
+const MAX_SOURCE_BYTES: u64 = 256 << 20;
+
+/// Lets a caller refuse a source before reading it.
+pub fn check_source_size(bytes: u64) -> Result<(), Error> {
+    if bytes <= MAX_SOURCE_BYTES {
+        return Ok(());
+    }
+    let limit = MAX_SOURCE_BYTES >> 20;
+    Err(Error::Argument(format!(
+        "a program has at most {limit} MB, and this one has {bytes} bytes"
+    )))
+}
+
+/// Chooses the front end.
+fn parse(code: &[u8]) -> Result<Arc<dyn ir::Module>, Error> {
+    let text: Arc<str> = String::from_utf8_lossy(code).into();
+    ptx::parse(text.clone())
+        .map_err(|error| Error::compile(error.message, ir::Location::in_text(&text, error.span)))
+}
+
+pub struct Program {
+    pub(super) device: Arc<dyn Device>,
+    pub(super) module: Arc<dyn ir::Module>,
+    pub(super) loaded: Arc<dyn device::Program>,
+    kernels: FxHashSet<String>,
+}
+
+impl Program {
+    pub fn load(device: &Arc<dyn Device>, code: &[u8]) -> Result<Self, Error> {
+        check_source_size(code.len() as u64)?;
+        let start = Instant::now();
+        let program = on_compiler_thread(|| {
+            let module = parse(code)?;
+            let loaded = device.load(module.clone()).map_err(|e| Error::locate(e, &*module))?;
+            let kernels = module.kernel_names().into_iter().collect();
+            Ok::<_, Error>(Self { device: device.clone(), module, loaded, kernels })
+        })??;
+        log::debug!("loaded {} bytes of code in {:.1?}", code.len(), start.elapsed());
+        Ok(program)
+    }
+
+    pub fn kernel_names(&self) -> Vec<String> {
+        self.module.kernel_names()
+    }
+
+    /// `full_name` may end in a descriptor.
+    pub fn kernel(&self, full_name: &str) -> Result<Kernel, Error> {
+        let (name, descriptor) = descriptor::split(full_name)?;
+        if !self.kernels.contains(name) {
+            return Err(not_found("kernel", name, self.kernel_names()));
+        }
+        let start = Instant::now();
+        let kernel = on_compiler_thread(|| Kernel::compile(self, name, descriptor))??;
+        log::debug!("compiled `{full_name}` for {} in {:.1?}", self.device.name(), start.elapsed());
+        Ok(kernel)
+    }
+
+    /// The memory of a global or constant variable.
+    pub fn variable(&self, name: &str) -> Result<Buffer, Error> {
+        let variables =
+            || self.module.globals().iter().filter(|(_, v)| v.space != ir::Space::Shared);
+        let found = variables().find(|(_, variable)| variable.name == name);
+        let memory = found.and_then(|(id, _)| self.loaded.variable(id)).ok_or_else(|| {
+            not_found("variable", name, variables().map(|(_, v)| v.name.clone()).collect())
+        })?;
+        Ok(Buffer { device: self.device.clone(), memory, element: None })
+    }
+}
+
+fn not_found(noun: &str, name: &str, mut present: Vec<String>) -> Error {
+    const LISTED: usize = 20;
+    if present.len() > LISTED {
+        let rest = present.drain(LISTED..).len();
+        present.push(format!("and {rest} more"));
+    }
+    let list = if present.is_empty() { "none".into() } else { present.join(", ") };
+    Error::Argument(format!("the program has no {noun} {name:?}; it has {list}"))
+}

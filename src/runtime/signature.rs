@@ -1,0 +1,286 @@
+//! The argument checker: what each parameter of a kernel accepts, and how it is packed.
+
+use std::sync::Arc;
+
+use smallvec::smallvec;
+
+use super::descriptor::{Descriptor, JavaType};
+use super::{Error, HostArgument, HostKind, Primitive, Scalar, Value, Values};
+use crate::device::{Arguments, Device, Memory, Pointer};
+use crate::ir::{self, ParameterType, Space};
+use crate::passes::usage::{ParameterUsage, Usage};
+
+/// Fills its second argument from the `byte[]` of the same length that the first one numbers.
+pub type ReadBytes<'a> = &'a mut dyn FnMut(u32, &mut [u8]);
+
+pub struct Signature {
+    kernel: String,
+    /// Those that the caller supplies, then the result's pointer if there is a result.
+    slots: Vec<Slot>,
+    result: Option<Primitive>,
+    argument_bytes: usize,
+}
+
+struct Slot {
+    parameter: ir::Parameter,
+    kind: Kind,
+    takes_memory: bool,
+    written: bool,
+    declared: Option<JavaType>,
+}
+
+/// Which scalars a parameter takes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Kind {
+    Integer,
+    /// An integer that is no use unless it has the full width: an address, or a half's bits.
+    Exact,
+    Float,
+    /// Untyped, and used both as a float and as an integer, so that an integer would be ambiguous.
+    FloatOnly,
+    /// Untyped, and only moved about.
+    Either,
+    Struct,
+}
+
+impl Slot {
+    fn new(parameter: &ir::Parameter, usage: &ParameterUsage, pointer_bytes: u32) -> Self {
+        let size = parameter.size;
+        let is_address = usage.address && size == pointer_bytes;
+        let kind = match parameter.ty {
+            _ if !matches!(size, 1 | 2 | 4 | 8) => Kind::Struct,
+            ParameterType::Aggregate => Kind::Struct,
+            ParameterType::Pointer(Space::Shared) => Kind::Integer,
+            ParameterType::Pointer(_) => Kind::Exact,
+            ParameterType::Float if size < 4 => Kind::Exact,
+            ParameterType::Float => Kind::Float,
+            ParameterType::Bits if usage.float && usage.integer => Kind::FloatOnly,
+            ParameterType::Bits if usage.float => Kind::Float,
+            ParameterType::Bits if !usage.integer && !usage.address => Kind::Either,
+            ParameterType::Bits | ParameterType::Integer if is_address => Kind::Exact,
+            ParameterType::Bits | ParameterType::Integer => Kind::Integer,
+        };
+        let takes_memory = size == pointer_bytes
+            && match parameter.ty {
+                ParameterType::Pointer(space) => {
+                    matches!(space, Space::Generic | Space::Global | Space::Constant)
+                }
+                // A kernel that only compares, stores or ignores a pointer looks like this too.
+                _ => matches!(kind, Kind::Integer | Kind::Exact | Kind::Either),
+            };
+        let parameter = parameter.clone();
+        Self { parameter, kind, takes_memory, written: usage.written, declared: None }
+    }
+
+    fn encode(&self, scalar: Scalar) -> Option<u64> {
+        let scalar = match self.declared {
+            Some(JavaType::Scalar(ty)) => scalar.widen(ty)?,
+            Some(JavaType::Array(_)) => return None,
+            None => scalar,
+        };
+        let size = self.parameter.size;
+        let fits = match (self.kind, scalar.ty.is_float()) {
+            (Kind::Integer | Kind::Either, false) => scalar.ty.bytes() <= size,
+            (Kind::Exact, false) => scalar.ty.bytes() == size,
+            (Kind::Float, _) | (Kind::FloatOnly | Kind::Either, true) => {
+                return scalar.widen(self.float_type()?).map(|wide| wide.bits);
+            }
+            _ => false,
+        };
+        fits.then_some(scalar.bits)
+    }
+
+    fn float_type(&self) -> Option<Primitive> {
+        [Primitive::Float, Primitive::Double].into_iter().find(|t| t.bytes() == self.parameter.size)
+    }
+
+    /// Whether the descriptor, if there is one, allows an array whose type passes `holds`.
+    fn allows_array(&self, holds: impl FnOnce(Primitive) -> bool) -> bool {
+        match self.declared {
+            Some(JavaType::Array(element)) => holds(element),
+            Some(JavaType::Scalar(_)) => false,
+            None => true,
+        }
+    }
+
+    fn is_struct(&self, host: &HostArgument) -> bool {
+        self.kind == Kind::Struct
+            && (host.kind, host.element) == (HostKind::Array, Primitive::Byte)
+            && host.bytes == self.parameter.size.into()
+    }
+
+    fn can_be_declared(&self, ty: JavaType) -> bool {
+        match ty {
+            JavaType::Scalar(ty) => self.encode(Scalar { ty, bits: 0 }).is_some(),
+            JavaType::Array(Primitive::Byte) if self.kind == Kind::Struct => true,
+            JavaType::Array(_) => self.takes_memory,
+        }
+    }
+
+    fn expectation(&self) -> String {
+        let size = self.parameter.size;
+        let bits = size * 8;
+        match (self.kind, self.declared) {
+            (Kind::Struct, _) => format!("a struct, passed as a byte[{size}]"),
+            (_, Some(declared)) => format!("declared as {declared}"),
+            (Kind::Exact, _) if self.takes_memory => {
+                format!("a pointer: an array, a buffer, null or a {bits}-bit address")
+            }
+            (Kind::Exact, _) => format!("an integer of exactly {bits} bits"),
+            (Kind::Integer, _) => format!("a {bits}-bit integer"),
+            (Kind::Float | Kind::FloatOnly, _) => format!("a {bits}-bit float"),
+            (Kind::Either, _) => format!("a {bits}-bit value"),
+        }
+    }
+}
+
+impl Signature {
+    pub fn new(
+        kernel: &ir::Kernel,
+        usage: &Usage,
+        pointer: ir::Type,
+        descriptor: Option<Descriptor>,
+    ) -> Result<Self, Error> {
+        let slots = (kernel.parameters.iter().zip(&usage.parameters))
+            .map(|(parameter, usage)| Slot::new(parameter, usage, pointer.bytes()))
+            .collect();
+        let argument_bytes = kernel.argument_bytes() as usize;
+        let mut signature =
+            Self { kernel: kernel.name.clone(), slots, result: None, argument_bytes };
+        if let Some(descriptor) = descriptor {
+            signature.declare(descriptor)?;
+        }
+        Ok(signature)
+    }
+
+    fn declare(&mut self, descriptor: Descriptor) -> Result<(), Error> {
+        let mut types = descriptor.parameters;
+        types.extend(descriptor.result.map(JavaType::Array));
+        if types.len() != self.slots.len() {
+            let note = descriptor.result.map_or("", |_| ", counting the result's pointer");
+            return Err(Error::Argument(format!(
+                "kernel `{}` has {} parameters, but its descriptor gives {}{note}",
+                self.kernel,
+                self.slots.len(),
+                types.len()
+            )));
+        }
+        for (index, ty) in types.into_iter().enumerate() {
+            let slot = &self.slots[index];
+            let is_result = descriptor.result.is_some() && index + 1 == self.slots.len();
+            if is_result && !slot.takes_memory {
+                return Err(self.mismatch(index, "a pointer to the descriptor's result"));
+            }
+            if !slot.can_be_declared(ty) {
+                return Err(self.mismatch(index, &format!("the descriptor's {ty}")));
+            }
+            self.slots[index].declared = Some(ty);
+        }
+        self.result = descriptor.result;
+        Ok(())
+    }
+
+    pub fn kernel(&self) -> &str {
+        &self.kernel
+    }
+
+    pub fn result(&self) -> Option<Primitive> {
+        self.result
+    }
+
+    /// Names a parameter, or a place past the last one, in a message.
+    pub fn parameter(&self, index: usize) -> String {
+        match self.slots.get(index) {
+            Some(slot) => format!("parameter {index} (`{}`)", slot.parameter.name),
+            None => format!("argument {index}"),
+        }
+    }
+
+    pub fn refuse(&self, index: usize, problem: &str) -> Error {
+        Error::Argument(format!("{} of kernel `{}` {problem}", self.parameter(index), self.kernel))
+    }
+
+    #[cold]
+    fn mismatch(&self, index: usize, found: &str) -> Error {
+        self.refuse(
+            index,
+            &format!("is {}, and cannot be {found}", self.slots[index].expectation()),
+        )
+    }
+
+    #[cold]
+    fn miscount(&self, expected: usize, found: usize) -> Error {
+        let names: Vec<_> = self.slots[..expected].iter().map(|s| &*s.parameter.name).collect();
+        let (kernel, names) = (&self.kernel, names.join(", "));
+        Error::Argument(format!(
+            "kernel `{kernel}` takes {expected} arguments ({names}), not {found}"
+        ))
+    }
+
+    /// Checks and packs the arguments, and marks the host memory that may be written. The span
+    /// after the caller's last one is for the result.
+    pub fn bind(
+        &self,
+        device: &Arc<dyn Device>,
+        Values { values, host }: &mut Values,
+        read_bytes: ReadBytes<'_>,
+    ) -> Result<Arguments, Error> {
+        let expected = self.slots.len() - usize::from(self.result.is_some());
+        if values.len() != expected {
+            return Err(self.miscount(expected, values.len()));
+        }
+        // Before packing, since an alias is as writable as any other.
+        for (slot, value) in self.slots.iter().zip(&*values) {
+            if let (true, &Value::Host(span)) = (slot.written && slot.takes_memory, value) {
+                let memory = &mut host[span as usize];
+                memory.writable = memory.kind != HostKind::ReadOnlyDirect;
+            }
+        }
+
+        let mut packed =
+            Arguments { bytes: smallvec![0; self.argument_bytes], ..Default::default() };
+        for (index, (slot, value)) in self.slots.iter().zip(&*values).enumerate() {
+            log::debug!("  {} = {}", self.parameter(index), value.describe(host));
+            let mismatch = || self.mismatch(index, &value.describe(host));
+            let ir::Parameter { offset, size, .. } = slot.parameter;
+            let place = &mut packed.bytes[offset as usize..][..size as usize];
+            let memory = match *value {
+                Value::Scalar(scalar) => {
+                    let bits = slot.encode(scalar).ok_or_else(mismatch)?;
+                    place.copy_from_slice(&bits.to_le_bytes()[..size as usize]);
+                    continue;
+                }
+                Value::Host(span) if slot.is_struct(&host[span as usize]) => {
+                    read_bytes(span, place);
+                    continue;
+                }
+                _ if !slot.takes_memory => None,
+                Value::Null => slot.allows_array(|_| true).then_some(Memory::Null),
+                Value::Host(span) => {
+                    let HostArgument { element, bytes, writable, .. } = host[span as usize];
+                    let memory = Memory::Host { span, bytes, writable };
+                    slot.allows_array(|declared| declared == element).then_some(memory)
+                }
+                Value::Buffer(ref buffer) if !Arc::ptr_eq(&buffer.device, device) => {
+                    return Err(self.refuse(index, "is given a buffer of another device"));
+                }
+                Value::Buffer(ref buffer) => slot
+                    .allows_array(|declared| buffer.holds(declared))
+                    .then(|| Memory::Device(buffer.memory.clone())),
+            };
+            let memory = memory.ok_or_else(mismatch)?;
+            packed.pointers.push(Pointer { parameter: index as u32, memory });
+        }
+        if let Some(result) = self.result {
+            let (span, bytes) = (host.len() as u32, result_bytes(result).into());
+            let memory = Memory::Host { span, bytes, writable: true };
+            packed.pointers.push(Pointer { parameter: expected as u32, memory });
+        }
+        Ok(packed)
+    }
+}
+
+/// Compilers store a result narrower than an `int` either as itself or as an `int`.
+pub fn result_bytes(result: Primitive) -> u32 {
+    result.bytes().max(4)
+}
