@@ -1,0 +1,122 @@
+package dev.sunda;
+
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.lang.ref.Cleaner;
+import java.lang.reflect.Array;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Objects;
+
+/** Something that runs kernels. */
+public final class Device {
+    /** Closes the programs and buffers that become unreachable while open. */
+    static final Cleaner CLEANER = Cleaner.create();
+
+    private static volatile List<Device> all;
+
+    private final int number;
+    private final String name;
+
+    private Device(int number, String name) {
+        this.number = number;
+        this.name = name;
+    }
+
+    /**
+     * The device that {@code -Dsunda.device} chooses: by default a GPU where one works, and otherwise the CPU.
+     *
+     * @throws IllegalStateException if the flag asks for a GPU that cannot be used
+     */
+    public static Device preferred() {
+        return all().get(Native.preferredDevice());
+    }
+
+    /** The CPU, which checks every access and can be interrupted. */
+    public static Device cpu() {
+        return all().get(0);
+    }
+
+    /**
+     * Every usable device, the CPU first.
+     *
+     * @throws IllegalArgumentException if a {@code -Dsunda} flag has a bad value
+     */
+    public static List<Device> all() {
+        List<Device> known = all;
+        return known != null ? known : probe();
+    }
+
+    private static synchronized List<Device> probe() {
+        if (all == null) {
+            String[] names = Native.deviceNames();
+            Device[] devices = new Device[names.length];
+            for (int i = 0; i < names.length; i++) {
+                devices[i] = new Device(i, names[i]);
+            }
+            all = List.of(devices);
+        }
+        return all;
+    }
+
+    /** A description of the hardware. */
+    public String name() {
+        return name;
+    }
+
+    /** How many cores run kernels. */
+    public int processors() {
+        return Native.processors(number);
+    }
+
+    /**
+     * Parses a program and gives its variables their memory. Its kernels are compiled when they are asked for.
+     *
+     * @throws KernelCompileException if the program is malformed
+     */
+    public Program load(byte[] code) {
+        return new Program(Native.openProgram(number, Objects.requireNonNull(code, "code")));
+    }
+
+    /** Loads a program from its text. */
+    public Program load(String code) {
+        Native.checkSourceSize(code.length());
+        return load(code.getBytes(StandardCharsets.UTF_8));
+    }
+
+    /**
+     * Loads a program from a file.
+     *
+     * @throws UncheckedIOException if the file cannot be read
+     */
+    public Program load(Path file) {
+        try {
+            Native.checkSourceSize(Files.size(file));
+            return load(Files.readAllBytes(file));
+        } catch (IOException e) {
+            throw new UncheckedIOException("could not read the program " + file, e);
+        }
+    }
+
+    /** Zeroed memory, which stands for an array of any type. */
+    public DeviceBuffer allocate(long bytes) {
+        Grid.requireSize(bytes, "bytes");
+        return new DeviceBuffer(Native.openBuffer(number, Primitives.NONE, bytes));
+    }
+
+    /** Copies an array of any primitive type to a new buffer. */
+    public DeviceBuffer upload(Object array) {
+        char element = DeviceBuffer.elementOf(array);
+        long bytes = (long) Array.getLength(array) * Primitives.bytes(element);
+        DeviceBuffer buffer = new DeviceBuffer(Native.openBuffer(number, element, bytes));
+        buffer.copyFrom(array);
+        return buffer;
+    }
+
+    @Override
+    public String toString() {
+        return name;
+    }
+}

@@ -1,0 +1,196 @@
+package dev.sunda;
+
+import java.lang.ref.Reference;
+import java.lang.reflect.Array;
+import java.nio.Buffer;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.CancellationException;
+import java.util.concurrent.locks.LockSupport;
+
+/** One call of a kernel: packs its arguments as {@code src/jvm/frame.rs} reads them, and runs its slices. */
+final class Launch {
+    static final long NO_TIMEOUT = Long.MAX_VALUE;
+
+    /** More than any GPU takes. Finding aliases takes time that grows with the square of this. */
+    private static final int MAX_ARGUMENTS = 8192;
+
+    /** Long enough that the carrier is given to another virtual thread. */
+    private static final long PARK_NANOS = 50_000;
+
+    private static final int RESULT_TYPE = 0;
+    private static final int RESULT_BITS = 1;
+    private static final int KERNEL = 2;
+    private static final int GRID = 3;
+    private static final int ARGUMENTS = 11;
+    private static final int WORDS_PER_ARGUMENT = 3;
+
+    private static final int SCALAR = 1;
+    private static final int DEVICE_BUFFER = 2;
+    private static final int ARRAY = 3;
+    private static final int DIRECT = 4;
+    private static final int READ_ONLY_DIRECT = 5;
+
+    private final long[] frame;
+
+    /** The distinct arrays and direct buffers. The caller's own array could change after it is checked. */
+    private Object[] memory;
+
+    private int memoryCount;
+
+    /** The direct buffers that {@link #memory} holds slices of, at the same indices. */
+    private Buffer[] sliced;
+
+    /** Those direct buffers whose memory an arena could free. */
+    private List<Buffer> inSegments;
+
+    private Launch(long kernel, Grid grid, Object[] args) {
+        frame = new long[ARGUMENTS + WORDS_PER_ARGUMENT * args.length];
+        frame[KERNEL] = kernel;
+        grid.pack(frame, GRID);
+        for (int i = 0; i < args.length; i++) {
+            pack(i, args[i], args.length);
+        }
+    }
+
+    static Object run(long kernel, Grid grid, Object[] args, long timeoutNanos) {
+        long start = timeoutNanos == NO_TIMEOUT ? 0 : System.nanoTime();
+        if (args == null) {
+            throw new IllegalArgumentException("args is null; write (Object) null to pass one null pointer");
+        }
+        if (args.length > MAX_ARGUMENTS) {
+            throw new IllegalArgumentException("a launch has at most " + MAX_ARGUMENTS + " arguments");
+        }
+        Launch launch = new Launch(kernel, grid, args);
+        if (launch.inSegments == null) {
+            launch.runSlices(start, timeoutNanos);
+        } else {
+            Segments.whileHolding(launch.inSegments, () -> launch.runSlices(start, timeoutNanos));
+        }
+        // A DeviceBuffer is packed as a bare handle, which the cleaner could otherwise close.
+        Reference.reachabilityFence(args);
+        return Primitives.box((char) launch.frame[RESULT_TYPE], launch.frame[RESULT_BITS]);
+    }
+
+    private void runSlices(long start, long timeoutNanos) {
+        checkCancelled(start, timeoutNanos);
+        long rest = Native.start(frame, frame.length, memory);
+        if (rest == 0) {
+            return;
+        }
+        try {
+            // Thread.isVirtual came after Java 17.
+            boolean virtual = "java.lang.VirtualThread"
+                    .equals(Thread.currentThread().getClass().getName());
+            while (rest != 0) {
+                if (virtual) {
+                    LockSupport.parkNanos(PARK_NANOS);
+                }
+                checkCancelled(start, timeoutNanos);
+                rest = Native.resume(rest, frame, frame.length, memory);
+            }
+        } finally {
+            if (rest != 0) {
+                Native.cancel(rest);
+            }
+        }
+    }
+
+    private static void checkCancelled(long start, long timeoutNanos) {
+        if (Thread.currentThread().isInterrupted()) {
+            throw new CancellationException("the launch was interrupted");
+        }
+        if (timeoutNanos != NO_TIMEOUT && System.nanoTime() - start >= timeoutNanos) {
+            throw new CancellationException("the launch passed its deadline of " + timeoutNanos / 1e6 + " ms");
+        }
+    }
+
+    private void pack(int index, Object arg, int count) {
+        char box = Primitives.ofBox(arg);
+        if (box != Primitives.NONE) {
+            put(index, SCALAR, box, Primitives.unbox(box, arg), 0);
+            return;
+        }
+        char element = Primitives.ofArray(arg);
+        if (element != Primitives.NONE) {
+            int place = placeOf(arg, memory, count);
+            memory[place] = arg;
+            put(index, ARRAY, element, place, Array.getLength(arg));
+        } else if (arg instanceof DeviceBuffer buffer) {
+            put(index, DEVICE_BUFFER, Primitives.NONE, buffer.handle(), 0);
+        } else if (arg instanceof Buffer buffer) {
+            packDirect(index, buffer, count);
+        } else if (arg != null) {
+            String type = arg.getClass().getTypeName();
+            throw refusal(index, "is given a " + type + ", but kernels take only primitives, their arrays and buffers");
+        }
+    }
+
+    private void packDirect(int index, Buffer buffer, int count) {
+        if (!buffer.isDirect()) {
+            throw refusal(index, "is given a buffer that is not direct; pass its array, or use allocateDirect");
+        }
+        char element = Primitives.ofBuffer(buffer);
+        if (element == Primitives.NONE) {
+            throw refusal(
+                    index,
+                    "is given a buffer in the wrong byte order; call order(ByteOrder.nativeOrder()) before making the view");
+        }
+        if (sliced == null) {
+            sliced = new Buffer[count];
+        }
+        int place = placeOf(buffer, sliced, count);
+        if (sliced[place] == null) {
+            sliced[place] = buffer;
+            // A slice starts at the position, and no other thread can move it.
+            memory[place] = buffer.slice();
+            noteSegment(index, buffer);
+        }
+        put(
+                index,
+                buffer.isReadOnly() ? READ_ONLY_DIRECT : DIRECT,
+                element,
+                place,
+                ((Buffer) memory[place]).capacity());
+    }
+
+    private void noteSegment(int index, Buffer buffer) {
+        if (!Segments.isInSegment(buffer)) {
+            return;
+        }
+        if (inSegments == null) {
+            inSegments = new ArrayList<>();
+        }
+        inSegments.add(buffer);
+        if (!Segments.CAN_HOLD) {
+            throw refusal(index, "is given a view of a MemorySegment, which needs Java 22 or later");
+        }
+        if (inSegments.size() > Segments.MAX_HELD) {
+            throw refusal(index, "is one too many: a launch has at most " + Segments.MAX_HELD + " views of segments");
+        }
+    }
+
+    /** Where {@code object} already is in {@code seen}, or else the next free place in {@link #memory}. */
+    private int placeOf(Object object, Object[] seen, int count) {
+        for (int place = 0; place < memoryCount; place++) {
+            if (seen[place] == object) {
+                return place;
+            }
+        }
+        if (memory == null) {
+            memory = new Object[count];
+        }
+        return memoryCount++;
+    }
+
+    private void put(int index, int tag, char type, long bits, long elements) {
+        int at = ARGUMENTS + WORDS_PER_ARGUMENT * index;
+        frame[at] = tag | type << Byte.SIZE;
+        frame[at + 1] = bits;
+        frame[at + 2] = elements * Primitives.bytes(type);
+    }
+
+    private IllegalArgumentException refusal(int index, String problem) {
+        return new IllegalArgumentException(Native.describeRefusal(frame[KERNEL], index, problem));
+    }
+}

@@ -1,0 +1,65 @@
+package dev.sunda;
+
+import java.lang.ref.Cleaner;
+import java.lang.ref.Reference;
+import java.util.List;
+import java.util.Objects;
+
+/** Kernels and their variables, loaded on one device. */
+public final class Program implements AutoCloseable {
+    private final long handle;
+    private final Cleaner.Cleanable cleanable;
+
+    Program(long handle) {
+        this.handle = handle;
+        cleanable = Device.CLEANER.register(this, new Closer(handle));
+    }
+
+    /** The names of the kernels, in the order of the source. */
+    public List<String> kernelNames() {
+        try {
+            return List.of(Native.kernelNames(handle));
+        } finally {
+            Reference.reachabilityFence(this);
+        }
+    }
+
+    /**
+     * Checks and compiles a kernel, the first time that it is asked for. The name may end in a JVM descriptor, as in
+     * {@code "dot([F[FI)F"}, against which arguments are then checked. The kernel stores a result through one more,
+     * last, pointer parameter.
+     *
+     * @throws KernelCompileException if the kernel is malformed, or uses something that the device lacks
+     * @throws IllegalArgumentException if there is no such kernel, or the descriptor does not fit it
+     */
+    public Kernel kernel(String name) {
+        return new Kernel(this, name, Native.openKernel(handle, Objects.requireNonNull(name, "name")));
+    }
+
+    /**
+     * The memory of a global or constant variable. Closing the buffer leaves the variable to the program.
+     *
+     * @throws IllegalArgumentException if there is no such variable
+     */
+    public DeviceBuffer variable(String name) {
+        try {
+            return new DeviceBuffer(Native.openVariable(handle, Objects.requireNonNull(name, "name")));
+        } finally {
+            Reference.reachabilityFence(this);
+        }
+    }
+
+    /** Frees the machine code and the variables, as soon as the launches that are under way have ended. */
+    @Override
+    public void close() {
+        cleanable.clean();
+    }
+
+    /** Not a lambda, of which a JVM's first takes longer to link than a kernel does to compile. */
+    private record Closer(long handle) implements Runnable {
+        @Override
+        public void run() {
+            Native.closeProgram(handle);
+        }
+    }
+}

@@ -1,0 +1,4 @@
+/** Runs GPU kernels on Java values. */
+module dev.sunda {
+    exports dev.sunda;
+}
