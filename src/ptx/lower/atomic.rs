@@ -4,7 +4,7 @@ use super::Lowerer;
 use super::float::{pack_floats, unpack_floats};
 use super::memory::{SCOPES, SHARED_OR_GLOBAL};
 use super::modifiers::Choices;
-use super::operands::{Arg, Fit};
+use super::operands::Fit;
 use crate::ir::library::Lanes;
 use crate::ir::{Access, AtomicOp, BinaryOp, FloatOp, Op, Rounding, Space, Value};
 use crate::ptx::Result;
@@ -73,7 +73,7 @@ impl<'a> Lowerer<'a> {
             1 => self.update(op, ty, space, address, &values),
             _ => self.update_each(op, ty, space, address, &values),
         };
-        destination.iter().try_for_each(|d: Arg<'a>| self.write_vector(d, ty, Fit::Exact, &old))
+        destination.iter().try_for_each(|d| self.write_vector(d, ty, Fit::Exact, &old))
     }
 
     /// The elements of a vector are each atomic, but not as a whole.

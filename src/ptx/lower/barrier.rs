@@ -2,9 +2,9 @@
 
 use super::Lowerer;
 use super::memory::SCOPES;
-use super::operands::Arg;
 use crate::ir::{BarrierKind, BinaryOp, Builder, Op, Predicate, Space, Type, Value, WARP_SIZE};
 use crate::ptx::scalar::Scalar::{B32, B64, Pred, U32};
+use crate::ptx::syntax::Operand;
 use crate::ptx::{Result, fail};
 
 const BARRIERS: u64 = 16;
@@ -82,7 +82,11 @@ impl<'a> Lowerer<'a> {
         Ok(())
     }
 
-    fn barrier_operands(&mut self, id: Arg<'a>, count: Option<Arg<'a>>) -> Result<[Value; 2]> {
+    fn barrier_operands(
+        &mut self,
+        id: &Operand<'a>,
+        count: Option<&Operand<'a>>,
+    ) -> Result<[Value; 2]> {
         let number = self.read(id, U32)?;
         if self.b.function.constant(number).is_some_and(|number| number >= BARRIERS) {
             return fail(id.span, format!("expected a barrier number below {BARRIERS}"));
@@ -160,7 +164,7 @@ impl<'a> Lowerer<'a> {
     }
 
     /// Gives the state before the change.
-    fn change_mbarrier(&mut self, a: Arg<'a>, change: Change) -> Result<Value> {
+    fn change_mbarrier(&mut self, a: &Operand<'a>, change: Change) -> Result<Value> {
         let address = self.shared_address(a)?;
         Ok(self
             .b

@@ -2,10 +2,10 @@
 
 use super::Lowerer;
 use super::memory::{L2_EVICTIONS, PREFETCH_SIZES, SHARED};
-use super::operands::{Arg, immediate};
+use super::operands::immediate;
 use crate::ir::{Access, Builder, Op, Predicate, Space, Type, Value};
 use crate::ptx::scalar::Scalar::{self, B64, F32, Pred, U32, U64};
-use crate::ptx::syntax::Form;
+use crate::ptx::syntax::{Form, Operand};
 use crate::ptx::{Result, fail};
 
 impl<'a> Lowerer<'a> {
@@ -43,7 +43,7 @@ impl<'a> Lowerer<'a> {
         Ok(())
     }
 
-    fn is_predicate(&mut self, operand: Arg<'a>) -> Result<bool> {
+    fn is_predicate(&mut self, operand: &Operand<'a>) -> Result<bool> {
         let is_negated = matches!(operand.form, Form::Not(_));
         Ok(is_negated || self.find_register(operand)?.is_some_and(|register| register.ty == Pred))
     }

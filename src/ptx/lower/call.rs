@@ -1,7 +1,6 @@
 //! `call`, and the functions that the device provides.
 
 use super::Lowerer;
-use super::operands::Arg;
 use super::parameters::{Slot, word_types, words_of_size};
 use super::scope::{Binding, Memory, Place};
 use crate::ir::library::Lanes;
@@ -80,7 +79,7 @@ impl<'a> Lowerer<'a> {
     /// `rest` is what follows the arguments.
     fn callee(
         &mut self,
-        target: Arg<'a>,
+        target: &Operand<'a>,
         rest: &'a [Operand<'a>],
     ) -> Result<(Callee, &'a Signature)> {
         let module = self.module;
@@ -127,7 +126,7 @@ impl<'a> Lowerer<'a> {
         }
     }
 
-    fn slot(&mut self, operand: Arg<'a>, size: Option<u64>) -> Result<Slot> {
+    fn slot(&mut self, operand: &Operand<'a>, size: Option<u64>) -> Result<Slot> {
         let binding = match (self.find_register(operand)?, &operand.form) {
             (Some(register), _) => Some(Binding::Register(register)),
             (None, Form::Name(name)) => Some(self.lookup(name, operand.span)?),
@@ -141,7 +140,7 @@ impl<'a> Lowerer<'a> {
         Ok(slot)
     }
 
-    fn argument(&mut self, operand: Arg<'a>, size: Option<u64>) -> Result<Lanes> {
+    fn argument(&mut self, operand: &Operand<'a>, size: Option<u64>) -> Result<Lanes> {
         if let (Form::Constant(_), Some(size @ 1..=8)) = (&operand.form, size) {
             let (word, _) = words_of_size(Some(size), operand.span)?;
             if size <= word.bytes().into() {

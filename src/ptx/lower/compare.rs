@@ -5,7 +5,7 @@ use smallvec::smallvec;
 use super::Lowerer;
 use super::float::{half_format, unpack_floats};
 use super::modifiers::Choices;
-use super::operands::{Arg, pair};
+use super::operands::pair;
 use crate::ir::library::Lanes;
 use crate::ir::library::Relation::{self, Equal, Greater, GreaterEqual, Less, LessEqual, NotEqual};
 use crate::ir::{BinaryOp, Predicate, Value};
@@ -13,6 +13,7 @@ use crate::ptx::scalar::Class;
 use crate::ptx::scalar::Scalar::{
     self, B16, B32, B64, Bf16, Bf16x2, F16, F16x2, F32, F64, Pred, S16, S32, S64, U16, U32, U64,
 };
+use crate::ptx::syntax::Operand;
 use crate::ptx::{Result, fail};
 
 const SELECTABLE: &[Scalar] = &[B16, B32, B64, U16, U32, U64, S16, S32, S64, F32, F64];
@@ -46,7 +47,7 @@ type Combination = Option<(BinaryOp, Value)>;
 
 impl<'a> Lowerer<'a> {
     /// Gives the destination, the outcome for each lane, and what to combine it with.
-    fn comparison(&mut self, types: &[Scalar]) -> Result<(Arg<'a>, Lanes, Combination)> {
+    fn comparison(&mut self, types: &[Scalar]) -> Result<(&'a Operand<'a>, Lanes, Combination)> {
         let is_float = self.is_float();
         let ty = self.ty(types)?;
         let combine = self.choice(BOOLEAN_OPS);

@@ -1,11 +1,11 @@
 //! Branches, exits and the stack.
 
 use super::Lowerer;
-use super::operands::{Arg, immediate};
+use super::operands::immediate;
 use super::scope::Binding;
 use crate::ir::{self, BinaryOp, Block, Function, Predicate, Terminator, Trap, Type};
 use crate::ptx::scalar::Scalar::{Pred, U32, U64};
-use crate::ptx::syntax::Form;
+use crate::ptx::syntax::{Form, Operand};
 use crate::ptx::{Result, fail, limits};
 
 impl<'a> Lowerer<'a> {
@@ -16,7 +16,7 @@ impl<'a> Lowerer<'a> {
 
     pub(super) fn branch_on(
         &mut self,
-        guard: Arg<'a>,
+        guard: &Operand<'a>,
         if_true: Block,
         if_false: Block,
     ) -> Result<()> {
@@ -42,7 +42,7 @@ impl<'a> Lowerer<'a> {
         Ok(())
     }
 
-    pub(super) fn guarded_branch(&mut self, guard: Arg<'a>) -> Result<()> {
+    pub(super) fn guarded_branch(&mut self, guard: &Operand<'a>) -> Result<()> {
         let (target, next) = (self.branch_target()?, self.b.function.add_block());
         self.branch_on(guard, target, next)?;
         self.b.block = next;

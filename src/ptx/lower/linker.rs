@@ -2,8 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use rustc_hash::FxHashSet;
+use cranelift_entity::EntityRef;
+use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::matrix::Product;
 use super::table::CLUSTERS;
 use super::unsupported;
 use crate::ir::{Function, FunctionId, GlobalId, Kernel, Span, Symbol};
@@ -19,6 +21,8 @@ pub struct Linker {
     pending: Vec<(FunctionId, Span)>,
     reached_functions: FxHashSet<FunctionId>,
     reached_globals: FxHashSet<GlobalId>,
+    /// The generated functions, which are numbered after the module's own.
+    products: FxHashMap<Product, FunctionId>,
     /// The size of the functions lowered so far.
     pub operations: usize,
 }
@@ -32,6 +36,15 @@ impl Linker {
         {
             self.pending.push((id, start));
         }
+    }
+
+    /// The function for a form of matrix product, which is generated at its first use.
+    pub fn product(&mut self, module: &Module, product: Product, span: Span) -> FunctionId {
+        let id = FunctionId::new(module.functions.len() + self.products.len());
+        *self.products.entry(product).or_insert_with(|| {
+            self.functions.insert(id, product.function(span));
+            id
+        })
     }
 
     /// Reaches the functions that the variable's initialiser leads to.

@@ -2,14 +2,14 @@
 
 use super::Lowerer;
 use super::modifiers::Choices;
-use super::operands::{Arg, Fit, immediate};
+use super::operands::{Fit, immediate};
 use super::scope::{Binding, Memory, Place};
 use crate::ir::library::Lanes;
 use crate::ir::{Access, BinaryOp, Op, Space, Type, Value};
 use crate::ptx::scalar::Scalar::{
     self, B8, B16, B32, B64, B128, F32, F64, Pred, S8, S16, S32, S64, U8, U16, U32, U64,
 };
-use crate::ptx::syntax::{Form, Storage};
+use crate::ptx::syntax::{Form, Operand, Storage};
 use crate::ptx::{Result, fail};
 
 const STORABLE: &[Scalar] =
@@ -56,7 +56,7 @@ struct Ordering {
 }
 
 /// The base and the constant offset of an address.
-fn without_offset<'a>(operand: Arg<'a>) -> (Arg<'a>, i64) {
+fn without_offset<'o, 'a>(operand: &'o Operand<'a>) -> (&'o Operand<'a>, i64) {
     match &operand.form {
         Form::Offset(base, offset) => (base, *offset),
         _ => (operand, 0),
@@ -82,7 +82,7 @@ impl<'a> Lowerer<'a> {
     /// An untyped scalar move packs or unpacks a vector.
     fn moved_elements(
         &mut self,
-        operand: Arg<'a>,
+        operand: &Operand<'a>,
         ty: Scalar,
         count: u32,
     ) -> Result<(Scalar, u32)> {
@@ -97,7 +97,10 @@ impl<'a> Lowerer<'a> {
     }
 
     /// The value of `name`, `name+4`, `name[i]` or a constant, and the variable it is based on.
-    pub(super) fn pointer(&mut self, operand: Arg<'a>) -> Result<(Option<(Memory, Space)>, Value)> {
+    pub(super) fn pointer(
+        &mut self,
+        operand: &Operand<'a>,
+    ) -> Result<(Option<(Memory, Space)>, Value)> {
         let (base, offset) = without_offset(operand);
         let (variable, value) = match &base.form {
             Form::Constant(_) => (None, self.b.constant(Type::I64, immediate(base)?)),
@@ -132,7 +135,7 @@ impl<'a> Lowerer<'a> {
     }
 
     /// A [`Lowerer::pointer`] into `space`. A variable's name narrows the generic space to its own.
-    fn pointer_into(&mut self, operand: Arg<'a>, space: Space) -> Result<(Space, Value)> {
+    fn pointer_into(&mut self, operand: &Operand<'a>, space: Space) -> Result<(Space, Value)> {
         let (variable, value) = self.pointer(operand)?;
         let space = match variable {
             Some((_, own)) if space == own || space == Space::Generic => own,
@@ -148,7 +151,11 @@ impl<'a> Lowerer<'a> {
     }
 
     /// An operand in brackets.
-    pub(super) fn address(&mut self, operand: Arg<'a>, space: Space) -> Result<(Space, Value)> {
+    pub(super) fn address(
+        &mut self,
+        operand: &Operand<'a>,
+        space: Space,
+    ) -> Result<(Space, Value)> {
         match &operand.form {
             Form::Address(inner) => self.pointer_into(inner, space),
             _ if matches!(without_offset(operand).0.form, Form::Element(..)) => {
@@ -159,7 +166,7 @@ impl<'a> Lowerer<'a> {
     }
 
     /// An operand in brackets that must lead to shared memory, with or without `.shared`.
-    pub(super) fn shared_address(&mut self, operand: Arg<'a>) -> Result<Value> {
+    pub(super) fn shared_address(&mut self, operand: &Operand<'a>) -> Result<Value> {
         let space = self.choice(SHARED).unwrap_or(Space::Generic);
         match self.address(operand, space)? {
             (Space::Shared, address) => Ok(address),
@@ -171,7 +178,11 @@ impl<'a> Lowerer<'a> {
     }
 
     /// The `.param` variable without an address that an operand leads into, and the offset.
-    fn parameter_words(&mut self, operand: Arg<'a>, space: Space) -> Result<Option<(Memory, i64)>> {
+    fn parameter_words(
+        &mut self,
+        operand: &Operand<'a>,
+        space: Space,
+    ) -> Result<Option<(Memory, i64)>> {
         let (Form::Address(inner), Space::Argument) = (&operand.form, space) else {
             return Ok(None);
         };
@@ -189,7 +200,7 @@ impl<'a> Lowerer<'a> {
     /// address is taken.
     fn accessed_address(
         &mut self,
-        operand: Arg<'a>,
+        operand: &Operand<'a>,
         space: Space,
         is_entry: bool,
     ) -> Result<(Space, Value)> {

@@ -14,6 +14,7 @@ mod convert;
 mod float;
 mod integer;
 mod linker;
+mod matrix;
 mod memory;
 mod modifiers;
 mod operands;
@@ -21,6 +22,7 @@ mod parameters;
 mod scope;
 mod special;
 mod table;
+mod video;
 mod warp;
 
 use rustc_hash::FxHashSet;

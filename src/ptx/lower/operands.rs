@@ -10,8 +10,6 @@ use crate::ptx::scalar::{Class, Scalar};
 use crate::ptx::syntax::{Constant, Form, Operand};
 use crate::ptx::{Result, fail};
 
-pub type Arg<'a> = &'a Operand<'a>;
-
 /// How the width of a register may differ from the instruction's.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Fit {
@@ -27,7 +25,7 @@ pub fn component_index(component: &str) -> Option<u32> {
 }
 
 /// `d` and the `p` of `d|p`.
-pub fn pair<'a>(operand: Arg<'a>) -> (Arg<'a>, Option<Arg<'a>>) {
+pub fn pair<'o, 'a>(operand: &'o Operand<'a>) -> (&'o Operand<'a>, Option<&'o Operand<'a>>) {
     match &operand.form {
         Form::Pair(pair) => (&pair[0], Some(&pair[1])),
         _ => (operand, None),
@@ -35,7 +33,7 @@ pub fn pair<'a>(operand: Arg<'a>) -> (Arg<'a>, Option<Arg<'a>>) {
 }
 
 /// An operand that must be an integer constant.
-pub fn immediate(operand: Arg) -> Result<u64> {
+pub fn immediate(operand: &Operand) -> Result<u64> {
     match operand.form {
         Form::Constant(Constant::Signed(value)) => Ok(value as u64),
         Form::Constant(Constant::Unsigned(value)) => Ok(value),
@@ -45,7 +43,7 @@ pub fn immediate(operand: Arg) -> Result<u64> {
 
 impl<'a> Lowerer<'a> {
     /// The operands, of which there must be `N`.
-    pub(super) fn operands<const N: usize>(&self) -> Result<[Arg<'a>; N]> {
+    pub(super) fn operands<const N: usize>(&self) -> Result<[&'a Operand<'a>; N]> {
         let operands = self.operand_list(N)?;
         Ok(std::array::from_fn(|index| &operands[index]))
     }
@@ -62,7 +60,7 @@ impl<'a> Lowerer<'a> {
     }
 
     /// Removes and gives the last operand, if there are more than `usual`.
-    pub(super) fn optional_operand(&mut self, usual: usize) -> Option<Arg<'a>> {
+    pub(super) fn optional_operand(&mut self, usual: usize) -> Option<&'a Operand<'a>> {
         let (last, others) = self.operands.split_last().filter(|split| split.1.len() >= usual)?;
         self.operands = others;
         Some(last)
@@ -72,7 +70,7 @@ impl<'a> Lowerer<'a> {
     pub(super) fn sources<const N: usize>(
         &mut self,
         types: [Scalar; N],
-    ) -> Result<(Arg<'a>, [Value; N])> {
+    ) -> Result<(&'a Operand<'a>, [Value; N])> {
         let operands = self.operand_list(N + 1)?;
         let values = operands[1..].iter().zip(types).map(|(operand, ty)| self.read(operand, ty));
         let values = values.collect::<Result<Lanes>>()?;
@@ -80,7 +78,7 @@ impl<'a> Lowerer<'a> {
     }
 
     /// The register or vector component that an operand names, if it names one.
-    pub(super) fn find_register(&mut self, operand: Arg<'a>) -> Result<Option<Register>> {
+    pub(super) fn find_register(&mut self, operand: &Operand<'a>) -> Result<Option<Register>> {
         let (Form::Name(name) | Form::Component(name, _)) = operand.form else { return Ok(None) };
         let Some(Binding::Register(register)) = self.find(name, operand.span)? else {
             return Ok(None);
@@ -92,7 +90,7 @@ impl<'a> Lowerer<'a> {
         }
     }
 
-    fn register(&mut self, operand: Arg<'a>) -> Result<Register> {
+    fn register(&mut self, operand: &Operand<'a>) -> Result<Register> {
         if let Some(register) = self.find_register(operand)? {
             return Ok(register);
         }
@@ -105,11 +103,16 @@ impl<'a> Lowerer<'a> {
         }
     }
 
-    pub(super) fn read(&mut self, operand: Arg<'a>, ty: Scalar) -> Result<Value> {
+    pub(super) fn read(&mut self, operand: &Operand<'a>, ty: Scalar) -> Result<Value> {
         self.read_fitting(operand, ty, Fit::Exact)
     }
 
-    pub(super) fn read_fitting(&mut self, operand: Arg<'a>, ty: Scalar, fit: Fit) -> Result<Value> {
+    pub(super) fn read_fitting(
+        &mut self,
+        operand: &Operand<'a>,
+        ty: Scalar,
+        fit: Fit,
+    ) -> Result<Value> {
         if let Some(register) = self.find_register(operand)? {
             return Ok(self.read_register(register, ty, fit, operand.span)?[0]);
         }
@@ -138,7 +141,7 @@ impl<'a> Lowerer<'a> {
     }
 
     /// The name of a variable or function stands for its address.
-    fn read_address(&mut self, operand: Arg<'a>, ty: Scalar) -> Result<Value> {
+    fn read_address(&mut self, operand: &Operand<'a>, ty: Scalar) -> Result<Value> {
         let address = match operand.form {
             Form::Name(name) if let Binding::Function(id) = self.lookup(name, operand.span)? => {
                 self.linker.reach_function(self.module, id);
@@ -180,13 +183,13 @@ impl<'a> Lowerer<'a> {
         Ok(parts.collect())
     }
 
-    pub(super) fn write(&mut self, operand: Arg<'a>, ty: Scalar, value: Value) -> Result<()> {
+    pub(super) fn write(&mut self, operand: &Operand<'a>, ty: Scalar, value: Value) -> Result<()> {
         self.write_fitting(operand, ty, Fit::Exact, &[value])
     }
 
     pub(super) fn write_fitting(
         &mut self,
-        operand: Arg<'a>,
+        operand: &Operand<'a>,
         ty: Scalar,
         fit: Fit,
         parts: &[Value],
@@ -223,7 +226,7 @@ impl<'a> Lowerer<'a> {
     /// A `.b128` element gives two values.
     pub(super) fn read_vector(
         &mut self,
-        operand: Arg<'a>,
+        operand: &Operand<'a>,
         ty: Scalar,
         count: u32,
         fit: Fit,
@@ -247,7 +250,7 @@ impl<'a> Lowerer<'a> {
         Ok(values)
     }
 
-    fn read_element(&mut self, operand: Arg<'a>, ty: Scalar, fit: Fit) -> Result<Lanes> {
+    fn read_element(&mut self, operand: &Operand<'a>, ty: Scalar, fit: Fit) -> Result<Lanes> {
         if ty.parts() == 1 {
             return Ok(smallvec![self.read_fitting(operand, ty, fit)?]);
         }
@@ -258,7 +261,7 @@ impl<'a> Lowerer<'a> {
     /// The inverse of [`Lowerer::read_vector`].
     pub(super) fn write_vector(
         &mut self,
-        operand: Arg<'a>,
+        operand: &Operand<'a>,
         ty: Scalar,
         fit: Fit,
         values: &[Value],
@@ -289,7 +292,7 @@ impl<'a> Lowerer<'a> {
     }
 
     /// The number of elements in braces or in a register.
-    pub(super) fn length_of(&mut self, operand: Arg<'a>) -> Result<u32> {
+    pub(super) fn length_of(&mut self, operand: &Operand<'a>) -> Result<u32> {
         Ok(match &operand.form {
             Form::Vector(elements) => elements.len() as u32,
             _ => self.find_register(operand)?.map_or(1, Register::lanes),

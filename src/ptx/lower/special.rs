@@ -1,11 +1,11 @@
 //! The special registers.
 
 use super::Lowerer;
-use super::operands::{Arg, component_index};
+use super::operands::component_index;
 use crate::ir::library::Lanes;
 use crate::ir::{Axis, BinaryOp, Op, Query, Service, Type, Value, WARP_SIZE};
 use crate::ptx::scalar::Scalar;
-use crate::ptx::syntax::Form;
+use crate::ptx::syntax::{Form, Operand};
 use crate::ptx::{Result, fail};
 
 #[derive(Clone, Copy)]
@@ -71,7 +71,7 @@ impl<'a> Lowerer<'a> {
         special(name).is_some()
     }
 
-    pub(super) fn read_special(&mut self, operand: Arg<'a>, ty: Scalar) -> Result<Value> {
+    pub(super) fn read_special(&mut self, operand: &Operand<'a>, ty: Scalar) -> Result<Value> {
         match operand.form {
             Form::Name(name) => self.special_value(operand, name, None, ty),
             Form::Component(name, component) => match component_index(component) {
@@ -84,7 +84,7 @@ impl<'a> Lowerer<'a> {
 
     pub(super) fn read_special_vector(
         &mut self,
-        operand: Arg<'a>,
+        operand: &Operand<'a>,
         ty: Scalar,
         count: u32,
     ) -> Result<Lanes> {
@@ -101,7 +101,7 @@ impl<'a> Lowerer<'a> {
 
     fn special_value(
         &mut self,
-        operand: Arg,
+        operand: &Operand,
         name: &str,
         component: Option<u32>,
         ty: Scalar,

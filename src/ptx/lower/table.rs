@@ -4,10 +4,11 @@ use std::sync::LazyLock;
 
 use rustc_hash::FxHashMap;
 
+use super::video::Video;
 use super::{Lowerer, unsupported};
 use crate::ir::BinaryOp::{
     Add, And, DivSigned, DivUnsigned, FloatMax, FloatMin, MaxSigned, MaxUnsigned, MinSigned,
-    MinUnsigned, Or, RemSigned, RemUnsigned, Sub, Xor,
+    MinUnsigned, Or, RemSigned, RemUnsigned, ShiftLeft, ShiftRightSigned, Sub, Xor,
 };
 use crate::ir::{Approximation, FloatOp, Trap, UnaryOp};
 use crate::ptx::Result;
@@ -94,6 +95,7 @@ const LOWERINGS: &[(&str, Lowering)] = &[
     ("griddepcontrol", |l| l.griddepcontrol()),
     ("isspacep", |l| l.isspacep()),
     ("ld", |l| l.ld()),
+    ("ldmatrix", |l| l.transfer_rows(false)),
     ("ldu", |l| l.ld()),
     ("lg2", |l| l.approximation(Approximation::Log2)),
     ("lop3", |l| l.lop3()),
@@ -117,7 +119,9 @@ const LOWERINGS: &[(&str, Lowering)] = &[
             l.integer_extreme(MinSigned, MinUnsigned)
         }
     }),
+    ("mma", |l| l.mma(false)),
     ("mov", |l| l.mov()),
+    ("movmatrix", |l| l.movmatrix()),
     ("mul", |l| if l.is_float() { l.float_arithmetic(FloatOp::Mul) } else { l.integer_mul() }),
     ("mul24", |l| l.mul24()),
     ("nanosleep", |l| l.nanosleep()),
@@ -150,13 +154,38 @@ const LOWERINGS: &[(&str, Lowering)] = &[
     ("st", |l| l.st()),
     ("stackrestore", |l| l.stack_mark(true)),
     ("stacksave", |l| l.stack_mark(false)),
+    ("stmatrix", |l| l.transfer_rows(true)),
     ("sub", |l| if l.is_float() { l.float_arithmetic(FloatOp::Sub) } else { l.integer_sum(Sub) }),
     ("subc", |l| l.carrying_sum(Sub, true)),
     ("szext", |l| l.szext()),
     ("tanh", |l| l.approximation(Approximation::Tanh)),
     ("testp", |l| l.testp()),
     ("trap", |l| l.stop(Some(Trap::Requested))),
+    ("vabsdiff", |l| l.scalar_video(Video::AbsoluteDifference)),
+    ("vabsdiff2", |l| l.simd_video(Video::AbsoluteDifference, 2)),
+    ("vabsdiff4", |l| l.simd_video(Video::AbsoluteDifference, 4)),
+    ("vadd", |l| l.scalar_video(Video::Binary(Add))),
+    ("vadd2", |l| l.simd_video(Video::Binary(Add), 2)),
+    ("vadd4", |l| l.simd_video(Video::Binary(Add), 4)),
+    ("vavrg2", |l| l.simd_video(Video::Average, 2)),
+    ("vavrg4", |l| l.simd_video(Video::Average, 4)),
+    ("vmad", |l| l.vmad()),
+    ("vmax", |l| l.scalar_video(Video::Binary(MaxSigned))),
+    ("vmax2", |l| l.simd_video(Video::Binary(MaxSigned), 2)),
+    ("vmax4", |l| l.simd_video(Video::Binary(MaxSigned), 4)),
+    ("vmin", |l| l.scalar_video(Video::Binary(MinSigned))),
+    ("vmin2", |l| l.simd_video(Video::Binary(MinSigned), 2)),
+    ("vmin4", |l| l.simd_video(Video::Binary(MinSigned), 4)),
     ("vote", |l| l.vote()),
+    ("vset", |l| l.scalar_video(Video::Compare)),
+    ("vset2", |l| l.simd_video(Video::Compare, 2)),
+    ("vset4", |l| l.simd_video(Video::Compare, 4)),
+    ("vshl", |l| l.scalar_video(Video::Binary(ShiftLeft))),
+    ("vshr", |l| l.scalar_video(Video::Binary(ShiftRightSigned))),
+    ("vsub", |l| l.scalar_video(Video::Binary(Sub))),
+    ("vsub2", |l| l.simd_video(Video::Binary(Sub), 2)),
+    ("vsub4", |l| l.simd_video(Video::Binary(Sub), 4)),
+    ("wmma", |l| l.wmma()),
     ("xor", |l| l.logic(Xor)),
 ];
 

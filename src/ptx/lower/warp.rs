@@ -1,9 +1,10 @@
 //! Instructions that pass values between the lanes of a warp.
 
 use super::Lowerer;
-use super::operands::{Arg, pair};
+use super::operands::pair;
 use crate::ir::{BinaryOp, Op, Predicate, Query, Type, UnaryOp, Value};
 use crate::ptx::scalar::Scalar::{B32, B64, F32, Pred, S32, U32};
+use crate::ptx::syntax::Operand;
 use crate::ptx::{Result, fail};
 
 const ALL_LANES: u64 = u32::MAX as u64;
@@ -27,7 +28,7 @@ enum Vote {
 
 impl<'a> Lowerer<'a> {
     /// Waits for the lanes in a member mask, and gives the mask.
-    pub(super) fn converge(&mut self, members: Arg<'a>) -> Result<Value> {
+    pub(super) fn converge(&mut self, members: &Operand<'a>) -> Result<Value> {
         let members = self.read(members, B32)?;
         self.b.emit(Op::WarpSync, Type::Void, &[members]);
         Ok(members)
@@ -71,7 +72,7 @@ impl<'a> Lowerer<'a> {
     /// Writes `d`, and `p` too for a destination `d|p`.
     fn write_with_predicate(
         &mut self,
-        destination: Arg<'a>,
+        destination: &Operand<'a>,
         value: Value,
         predicate: Value,
     ) -> Result<()> {
