@@ -24,9 +24,10 @@ const DEVICE_BUFFER: u8 = 2;
 const ARRAY: u8 = 3;
 const DIRECT: u8 = 4;
 
-pub struct Frame(SmallVec<[u64; 48]>);
+pub struct Frame(SmallVec<[u64; 32]>);
 
 impl Frame {
+    #[inline]
     pub fn read(array: &RawArray<'_>) -> Self {
         let mut words = smallvec![0; array.bytes() / 8];
         array.read(0, bytemuck::cast_slice_mut(&mut words));
@@ -54,6 +55,7 @@ impl Frame {
         }
     }
 
+    #[inline]
     pub fn values(&self, registry: &Registry, kernel: &Kernel) -> Result<Values, Error> {
         let mut all = Values::default();
         for (index, &[header, bits, bytes]) in self.0[ARGUMENTS..].as_chunks().0.iter().enumerate()

@@ -23,6 +23,7 @@ pub struct Suspended {
 }
 
 impl Suspended {
+    #[inline(always)]
     fn run_slice(
         mut self,
         state: &State,

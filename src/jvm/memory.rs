@@ -24,6 +24,7 @@ pub type Objects<'local> = SmallVec<[Object<'local>; 4]>;
 ///
 /// `array` is an `Object[]` that no other thread can change, and begins with what `host`
 /// describes. No direct buffer among them is freed during this native call.
+#[inline]
 pub unsafe fn objects<'local>(
     env: RawEnv<'local>,
     array: jobject,

@@ -32,6 +32,7 @@ pub struct GridRules {
 
 impl GridRules {
     /// `None` is a launch with no work.
+    #[inline]
     pub fn resolve(&self, kernel: &str, request: &GridRequest) -> Result<Option<Grid>, Error> {
         let refuse = |problem: String| Error::Argument(format!("kernel `{kernel}` {problem}"));
         let given = request.block.or(self.required_block);

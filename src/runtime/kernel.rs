@@ -49,6 +49,7 @@ impl Kernel {
     }
 
     /// Checks a launch. Nothing runs until [`Launch::advance`].
+    #[inline]
     pub fn start(
         self: Arc<Self>,
         request: &GridRequest,

@@ -62,9 +62,7 @@ impl Slot {
         };
         let takes_memory = size == pointer_bytes
             && match parameter.ty {
-                ParameterType::Pointer(space) => {
-                    matches!(space, Space::Generic | Space::Global | Space::Constant)
-                }
+                ParameterType::Pointer(space) => matches!(space, Space::Generic | Space::Global),
                 // A kernel that only compares, stores or ignores a pointer looks like this too.
                 _ => matches!(kind, Kind::Integer | Kind::Exact | Kind::Either),
             };
@@ -123,6 +121,9 @@ impl Slot {
         match (self.kind, self.declared) {
             (Kind::Struct, _) => format!("a struct, passed as a byte[{size}]"),
             (_, Some(declared)) => format!("declared as {declared}"),
+            (Kind::Exact, _) if self.parameter.ty == ParameterType::Pointer(Space::Constant) => {
+                "a pointer to constant memory, which holds only the module's variables".into()
+            }
             (Kind::Exact, _) if self.takes_memory => {
                 format!("a pointer: an array, a buffer, null or a {bits}-bit address")
             }
@@ -219,6 +220,7 @@ impl Signature {
 
     /// Checks and packs the arguments, and marks the host memory that may be written. The span
     /// after the caller's last one is for the result.
+    #[inline]
     pub fn bind(
         &self,
         device: &Arc<dyn Device>,

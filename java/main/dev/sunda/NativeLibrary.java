@@ -1,15 +1,14 @@
 package dev.sunda;
 
+import java.io.FileOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
-import java.nio.ByteBuffer;
-import java.nio.channels.WritableByteChannel;
+import java.io.OutputStream;
+import java.lang.invoke.MethodHandles;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.nio.file.StandardOpenOption;
 import java.nio.file.attribute.PosixFilePermissions;
 import java.util.Locale;
-import java.util.Set;
 import java.util.concurrent.ThreadLocalRandom;
 
 /** Loads libsunda from {@code java.library.path}, or else from the jar. */
@@ -24,6 +23,7 @@ final class NativeLibrary {
         if (loaded) {
             return;
         }
+        new Preloader().start();
         try {
             System.loadLibrary("sunda");
         } catch (UnsatisfiedLinkError notInstalled) {
@@ -57,17 +57,13 @@ final class NativeLibrary {
     }
 
     private static void loadCopy(InputStream library, Path file) throws IOException {
-        WritableByteChannel copy = Files.newByteChannel(
-                file,
-                Set.of(StandardOpenOption.CREATE_NEW, StandardOpenOption.WRITE),
-                PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rwx------")));
+        Files.createFile(file, PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rwx------")));
         try {
-            try (copy) {
+            // Unlike a channel, this stream does not fail on a thread that has been interrupted.
+            try (OutputStream copy = new FileOutputStream(file.toFile())) {
                 byte[] chunk = new byte[CHUNK_BYTES];
                 for (int count = library.read(chunk); count >= 0; count = library.read(chunk)) {
-                    for (ByteBuffer rest = ByteBuffer.wrap(chunk, 0, count); rest.hasRemaining(); ) {
-                        copy.write(rest);
-                    }
+                    copy.write(chunk, 0, count);
                 }
             }
             System.load(file.toString());
@@ -82,5 +78,27 @@ final class NativeLibrary {
         UnsatisfiedLinkError error = new UnsatisfiedLinkError(message);
         error.initCause(cause);
         return error;
+    }
+
+    /** Loads the classes that a first launch needs on another core, while the library is being unpacked. */
+    private static final class Preloader extends Thread {
+        Preloader() {
+            super("sunda-preloader");
+            setDaemon(true);
+        }
+
+        @Override
+        public void run() {
+            Class<?>[] classes = {
+                Program.class, Program.Closer.class, Kernel.class, Grid.class, Launch.class, Primitives.class
+            };
+            try {
+                for (Class<?> type : classes) {
+                    MethodHandles.lookup().ensureInitialized(type);
+                }
+            } catch (IllegalAccessException e) {
+                throw new AssertionError("they are of this package", e);
+            }
+        }
     }
 }

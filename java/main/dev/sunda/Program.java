@@ -56,7 +56,7 @@ public final class Program implements AutoCloseable {
     }
 
     /** Not a lambda, of which a JVM's first takes longer to link than a kernel does to compile. */
-    private record Closer(long handle) implements Runnable {
+    record Closer(long handle) implements Runnable {
         @Override
         public void run() {
             Native.closeProgram(handle);
