@@ -1,1 +1,4 @@
 //! cpu
+
+pub mod heap;
+pub mod printf;

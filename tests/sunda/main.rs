@@ -1,0 +1,3 @@
+//! Sunda's Rust integration tests, in one binary because linking LLVM is slow.
+
+mod arithmetic;
