@@ -140,6 +140,8 @@ impl Scalar {
         match (self.class(), register.class()) {
             (Class::Predicate, _) | (_, Class::Predicate) => self == register,
             (Class::Bits, _) | (_, Class::Bits) => true,
+            // NVIDIA's assembler lets a pair of halves pass for an integer.
+            (Class::Signed | Class::Unsigned, _) if register == Self::F16x2 => true,
             (Class::Float, _) | (_, Class::Float) => self == register,
             _ => true,
         }

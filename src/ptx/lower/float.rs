@@ -147,7 +147,7 @@ impl Lowerer<'_> {
             self.require(".ftz")?;
             return self.coarse_double(|b, a| b.reciprocal(a, Nearest));
         }
-        let flush = self.flushes(ty);
+        let flush = self.flushes(ty) || self.flag(".ftz");
         self.float_lanes(ty, &[ty], flush, |b, a| match rounding {
             Some(rounding) => b.reciprocal(a[0], rounding),
             None => approximate(b, Approximation::Reciprocal, a[0]),

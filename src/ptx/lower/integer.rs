@@ -45,7 +45,9 @@ impl Lowerer<'_> {
             return self.carrying_sum(op, false);
         }
         let ty = self.ty(WITH_PACKED)?;
-        let saturates = (ty.bits() == 32) && self.flag(".sat");
+        let may_saturate =
+            matches!(ty, S32 | U8x4 | S8x4) || (op == BinaryOp::Add && ty.bits() == 32);
+        let saturates = may_saturate && self.flag(".sat");
         self.integer_lanes(ty, |b, [x, y]| match op {
             BinaryOp::Add if saturates => b.add_saturating(x, y, ty.is_signed()),
             BinaryOp::Sub if saturates => b.sub_saturating(x, y, ty.is_signed()),

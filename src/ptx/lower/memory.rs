@@ -55,6 +55,11 @@ struct Ordering {
     fenced: bool,
 }
 
+/// Whether accesses to the space take cache hints.
+fn is_cached(space: Space) -> bool {
+    matches!(space, Space::Global | Space::Generic)
+}
+
 /// The base and the constant offset of an address.
 fn without_offset<'o, 'a>(operand: &'o Operand<'a>) -> (&'o Operand<'a>, i64) {
     match &operand.form {
@@ -209,13 +214,19 @@ impl<'a> Lowerer<'a> {
     }
 
     /// `synchronizing` is `.acquire` or `.release`.
-    fn ordering(&mut self, synchronizing: &'static str) -> Result<Ordering> {
-        self.flag(".mmio");
-        if let Some(synchronizes) = self.choice(&[(".relaxed", false), (synchronizing, true)]) {
+    fn ordering(&mut self, space: Space, synchronizing: &'static str) -> Result<Ordering> {
+        if self.flag(".weak") || matches!(space, Space::Constant | Space::Argument) {
+            return Ok(Ordering::default());
+        }
+        if space != Space::Local
+            && let Some(synchronizes) = self.choice(&[(".relaxed", false), (synchronizing, true)])
+        {
+            if is_cached(space) {
+                self.flag(".mmio");
+            }
             return Ok(Ordering { volatile: true, fenced: self.required(SCOPES)? && synchronizes });
         }
-        let volatile = self.choice(&[(".volatile", true), (".weak", false)]) == Some(true);
-        Ok(Ordering { volatile, fenced: false })
+        Ok(Ordering { volatile: self.flag(".volatile"), fenced: false })
     }
 
     /// Claims a cache policy, which comes after the `usual` operands.
@@ -230,14 +241,16 @@ impl<'a> Lowerer<'a> {
     }
 
     /// Claims the shape and the cache hints of a load or store.
-    fn element_type(&mut self) -> Result<(Scalar, u32)> {
+    fn element_type(&mut self, space: Space) -> Result<(Scalar, u32)> {
         let (count, ty) = (self.vector_length(), self.ty(STORABLE)?);
         if count * ty.bytes() > WIDEST {
             return self.fail(format!("an access cannot be wider than {WIDEST} bytes"));
         }
-        self.any_of(L1_EVICTIONS);
-        self.any_of(L2_EVICTIONS);
-        self.cache_policy(2)?;
+        if is_cached(space) {
+            self.any_of(L1_EVICTIONS);
+            self.any_of(L2_EVICTIONS);
+            self.cache_policy(2)?;
+        }
         Ok((ty, count))
     }
 
@@ -257,8 +270,9 @@ impl<'a> Lowerer<'a> {
     /// `ld` and `ldu`.
     pub(super) fn ld(&mut self) -> Result<()> {
         let is_entry = self.has(".param::entry");
-        let space = self.choice(SPACES).unwrap_or(Space::Generic);
-        let mut ordering = self.ordering(".acquire")?;
+        let spaces = if self.opcode == "ldu" { &[(".global", Space::Global)] } else { SPACES };
+        let space = self.choice(spaces).unwrap_or(Space::Generic);
+        let mut ordering = self.ordering(space, ".acquire")?;
         if !ordering.volatile {
             let policies =
                 [(".ca", false), (".cg", false), (".cs", false), (".lu", false), (".cv", true)];
@@ -267,8 +281,10 @@ impl<'a> Lowerer<'a> {
                 self.flag(".nc");
             }
         }
-        self.any_of(PREFETCH_SIZES);
-        let (ty, count) = self.element_type()?;
+        if is_cached(space) {
+            self.any_of(PREFETCH_SIZES);
+        }
+        let (ty, count) = self.element_type(space)?;
         let [d, a] = self.operands()?;
         let count = count * ty.parts();
         let values = if let Some((memory, offset)) = self.parameter_words(a, space)? {
@@ -288,11 +304,11 @@ impl<'a> Lowerer<'a> {
 
     pub(super) fn st(&mut self) -> Result<()> {
         let space = self.choice(&SPACES[..SPACES.len() - 2]).unwrap_or(Space::Generic);
-        let ordering = self.ordering(".release")?;
+        let ordering = self.ordering(space, ".release")?;
         if !ordering.volatile {
             self.any_of(&[".wb", ".cg", ".cs", ".wt"]);
         }
-        let (ty, count) = self.element_type()?;
+        let (ty, count) = self.element_type(space)?;
         let [a, source] = self.operands()?;
         let mut values = self.read_vector(source, ty, count, Fit::Wider)?;
         if let Some((memory, offset)) = self.parameter_words(a, space)? {

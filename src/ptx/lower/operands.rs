@@ -117,6 +117,9 @@ impl<'a> Lowerer<'a> {
             return Ok(self.read_register(register, ty, fit, operand.span)?[0]);
         }
         match &operand.form {
+            Form::Constant(constant) if constant.integer().is_some() && ty.ir().is_float() => {
+                fail(operand.span, format!("expected a {ty} operand, found an integer"))
+            }
             Form::Constant(constant) => match constant.bits_as(ty) {
                 Some(bits) => Ok(self.b.constant(ty.ir(), bits)),
                 None => fail(operand.span, format!("this constant cannot be a {ty} operand")),

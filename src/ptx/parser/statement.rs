@@ -188,6 +188,7 @@ impl<'a> Parser<'a> {
                     Form::Coordinates
                 } else {
                     self.expect("]")?;
+                    self.eat(".unified");
                     Form::Address(address)
                 }
             }

@@ -129,6 +129,7 @@ impl Lowerer<'_> {
             && a.multiplies(b)
             && a.accumulates_in(c)
             && a.accumulates_in(d)
+            && (c == d || is_wmma || (has_quad_pairs && d == Element::Single))
             && (any_layout || by_rows == [true, false]);
         if !is_valid {
             return self

@@ -122,7 +122,7 @@ impl Product {
             let (row, column) = quad_pair_position(b, lane, d, index);
             let mut sum = addends[index as usize];
             if c != d {
-                // The two layouts differ by a swap of bit 1 between the lane and the index.
+                // The layouts of the two types differ by a swap of bit 1 between the lane and the index.
                 let bit = b.mask(lane, 2);
                 let others = b.mask(lane, !2);
                 let holder = b.binary_with(BinaryOp::Or, others, index & 2);
