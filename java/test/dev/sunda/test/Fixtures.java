@@ -17,7 +17,7 @@ final class Fixtures {
 
     private Fixtures() {}
 
-    private static String resource(String name) {
+    static String resource(String name) {
         try (InputStream in = Fixtures.class.getResourceAsStream(name)) {
             return new String(in.readAllBytes(), StandardCharsets.UTF_8);
         } catch (IOException e) {
