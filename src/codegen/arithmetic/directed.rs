@@ -153,14 +153,7 @@ impl<'m> Emitter<'_, 'm> {
         let lowered = b.bitcast(b.add(b.to_bits(sum), b.ashr_imm(b.to_bits(error), 31)), x.ty());
         let above_half = b.sub(b.to_bits(sum), b.to_bits(b.fmul(z, z.ty().float(0.5))));
         let is_far = b.ugt(above_half, above_half.ty().constant(2 << 23));
-
-        let (near, far, done) = (b.block(), b.new_block(), b.new_block());
-        b.unlikely_br(b.reduce("or", is_far), far, done);
-        b.position(far);
-        let general = self.soft_float(FloatOp::Fma, rounding, &operands);
-        b.br(done);
-        b.position(done);
-        b.phi(x.ty(), &[(lowered, near), (general, far)])
+        self.unless_any(is_far, lowered, || self.soft_float(FloatOp::Fma, rounding, &operands))
     }
 
     /// Knuth's two-sum.

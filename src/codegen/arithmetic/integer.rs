@@ -67,7 +67,7 @@ impl<'m> Emitter<'_, 'm> {
     fn divide(&self, x: Value<'m>, y: Value<'m>, signed: bool) -> Value<'m> {
         let (b, ty) = (self.b, x.ty());
         let plain = |y| if signed { b.sdiv(x, y) } else { b.udiv(x, y) };
-        if is_safe_divisor(y, signed) {
+        if is_easy_divisor(y, signed) {
             return plain(y);
         }
         // The guard depends on the divisor alone, so that it leaves a loop when the divisor does.
@@ -75,10 +75,16 @@ impl<'m> Emitter<'_, 'm> {
         let is_minus_one = b.eq(y, ty.all_ones());
         let is_special = if signed { b.or(is_zero, is_minus_one) } else { is_zero };
         let divisor = b.select(is_special, ty.constant(1), y);
-        let mut quotient = if x.lanes() > 1 && x.bits() <= 32 {
+        let mut quotient = if x.lanes() == 1 {
+            plain(divisor)
+        } else if x.bits() <= 32 {
             self.divide_as_floats(x, divisor, signed)
         } else {
-            plain(divisor)
+            // Most 64-bit divisions are of indices, which are small.
+            let [low_x, low_divisor] = [x, divisor].map(|v| b.trunc(v, b.int(32)));
+            let small = b.zext(self.divide_as_floats(low_x, low_divisor, true), ty);
+            let is_large = b.ugt(b.or(x, divisor), ty.constant(i32::MAX as u64));
+            self.unless_any(is_large, small, || plain(divisor))
         };
         if signed {
             quotient = b.select(is_minus_one, b.neg(x), quotient);
@@ -105,7 +111,7 @@ impl<'m> Emitter<'_, 'm> {
 
     fn remainder(&self, x: Value<'m>, y: Value<'m>, signed: bool) -> Value<'m> {
         let b = self.b;
-        match (is_safe_divisor(y, signed), signed) {
+        match (is_easy_divisor(y, signed), signed) {
             (true, true) => b.srem(x, y),
             (true, false) => b.urem(x, y),
             (false, _) => b.sub(x, b.mul(self.divide(x, y, signed), y)),
@@ -113,6 +119,9 @@ impl<'m> Emitter<'_, 'm> {
     }
 }
 
-fn is_safe_divisor(y: Value<'_>, signed: bool) -> bool {
-    y.as_constant().is_some_and(|bits| bits != 0 && !(signed && y == y.ty().all_ones()))
+/// Whether `y` is a constant that needs no guard, and by which LLVM divides well.
+fn is_easy_divisor(y: Value<'_>, signed: bool) -> bool {
+    let is_wide_vector = y.lanes() > 1 && y.bits() == 64;
+    let is_easy = |bits: u64| if is_wide_vector { bits.is_power_of_two() } else { bits != 0 };
+    y.as_constant().is_some_and(is_easy) && !(signed && y == y.ty().all_ones())
 }

@@ -72,6 +72,23 @@ impl<'m> Emitter<'_, 'm> {
         self.b.ty(element, like.lanes())
     }
 
+    /// `usual`, unless a lane is exceptional: then all lanes take a slow path that suits any.
+    fn unless_any(
+        &self,
+        exceptional: Value<'m>,
+        usual: Value<'m>,
+        general: impl FnOnce() -> Value<'m>,
+    ) -> Value<'m> {
+        let b = self.b;
+        let (fast, slow, done) = (b.block(), b.new_block(), b.new_block());
+        b.unlikely_br(b.reduce("or", exceptional), slow, done);
+        b.position(slow);
+        let incoming = [(usual, fast), (general(), b.block())];
+        b.br(done);
+        b.position(done);
+        b.phi(usual.ty(), &incoming)
+    }
+
     /// Applies an instruction that takes exactly `width` lanes to operands of any number.
     fn in_registers(
         &self,

@@ -89,7 +89,7 @@ fn division_is_total() {
     for ty in INTEGERS {
         for op in [DivSigned, DivUnsigned, RemSigned, RemUnsigned].map(Op::Binary) {
             check(op, ty, &[ty, ty]);
-            [0, 7, u64::MAX]
+            [0, 7, 8, u64::MAX]
                 .into_iter()
                 .for_each(|bits| check_with_constant(op, &[ty, ty], 1, bits));
         }
@@ -99,10 +99,10 @@ fn division_is_total() {
 #[test]
 fn vector_division_is_right_around_exact_multiples() {
     let mut rng = Rng::with_seed(3);
-    for ty in [I16, I32] {
+    for (ty, most) in [(I16, I16.mask()), (I32, I32.mask()), (I64, I32.mask() / 2)] {
         let near_multiple = |_| {
-            let (a, b) = (rng.u64(..) & ty.mask(), random(ty, &mut rng).max(1));
-            [(a - a % b).wrapping_sub(rng.u64(..2)) & ty.mask(), b, 0]
+            let (a, b) = (rng.u64(..) & most, (random(ty, &mut rng) & most).max(1));
+            [(a - a % b).wrapping_sub(rng.u64(..2)) & most, b, 0]
         };
         let rows: Vec<Row> = (0..30_000).map(near_multiple).collect();
         for op in [BinaryOp::DivSigned, BinaryOp::DivUnsigned] {
