@@ -1,4 +1,67 @@
-//! cpu
+//! The CPU device: kernels as bounds-checked vector code on every core.
 
-pub mod heap;
-pub mod printf;
+mod access;
+mod addresses;
+mod allocation;
+mod atomics;
+mod barriers;
+mod context;
+mod fiber;
+mod frame;
+mod heap;
+mod kernel;
+mod launch;
+mod pool;
+mod printf;
+mod program;
+mod services;
+mod shares;
+mod trampoline;
+
+use std::sync::Arc;
+
+use self::allocation::Allocation;
+use self::pool::Pool;
+use self::program::CpuProgram;
+use crate::codegen::llvm::Target;
+use crate::device::{Buffer, Device, DeviceError, Program};
+use crate::ir;
+
+pub struct CpuDevice {
+    pool: Arc<Pool>,
+}
+
+impl CpuDevice {
+    /// `threads` counts the one that launches.
+    pub fn new(threads: usize) -> Self {
+        Self { pool: Arc::new(Pool::new(threads.saturating_sub(1))) }
+    }
+}
+
+impl Device for CpuDevice {
+    fn name(&self) -> String {
+        let model = Target::host().map_or("unsupported", Target::cpu);
+        format!("CPU ({model}, {} threads)", self.processors())
+    }
+
+    fn processors(&self) -> u32 {
+        self.pool.seats() as u32
+    }
+
+    fn load(&self, module: Arc<dyn ir::Module>) -> Result<Arc<dyn Program>, DeviceError> {
+        Ok(Arc::new(CpuProgram::new(module, self.pool.clone())?))
+    }
+
+    fn allocate(&self, bytes: u64) -> Result<Arc<dyn Buffer>, DeviceError> {
+        Ok(Allocation::new(bytes, "a buffer")?)
+    }
+}
+
+/// The numbers of the set bits, lowest first.
+fn set_bits(mut mask: u64) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let lowest = (mask != 0).then(|| mask.trailing_zeros() as usize)?;
+        mask &= mask - 1;
+        Some(lowest)
+    })
+}

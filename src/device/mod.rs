@@ -9,7 +9,7 @@ use std::any::Any;
 use std::sync::Arc;
 
 pub use arguments::{Arguments, HostMemory, HostSpan, Memory, Pointer};
-pub use compiler_thread::on_compiler_thread;
+pub use compiler_thread::{on_compiler_thread, spawn_compiler};
 pub use error::{DeviceError, Fault, FaultKind, MemoryFault, MemoryProblem};
 pub use grid::Grid;
 
@@ -71,4 +71,13 @@ pub trait Buffer: Any + Send + Sync {
     fn write(&self, offset: u64, source: &[u8]) -> Result<(), DeviceError>;
 
     fn read(&self, offset: u64, target: &mut [u8]) -> Result<(), DeviceError>;
+
+    fn check_range(&self, offset: u64, length: usize) -> Result<(), DeviceError> {
+        let bytes = self.bytes();
+        if offset.checked_add(length as u64).is_some_and(|end| end <= bytes) {
+            return Ok(());
+        }
+        let problem = format!("{length} bytes at offset {offset} do not fit a buffer of {bytes} bytes");
+        Err(DeviceError::InvalidArgument(problem))
+    }
 }

@@ -1,0 +1,120 @@
+//! Moves values between their forms: scalars, vectors and masks.
+
+use super::{Emitter, Parts};
+use crate::codegen::llvm::{Type, Value};
+use crate::ir;
+use crate::passes::vectorize::Shape;
+
+impl<'m> Emitter<'_, 'm> {
+    pub(super) fn mask_type(&self) -> Type<'m> {
+        self.b.int(self.lanes)
+    }
+
+    /// A vector of `i1` from an integer with a bit for each lane.
+    pub(super) fn as_flags(&self, mask: Value<'m>) -> Value<'m> {
+        self.b.bitcast(mask, self.b.ty(ir::Type::Bool, self.lanes))
+    }
+
+    pub(super) fn as_mask(&self, flags: Value<'m>) -> Value<'m> {
+        self.b.bitcast(flags, self.mask_type())
+    }
+
+    /// One lane of a value that is not varying.
+    pub(super) fn lane(&self, value: ir::Value, lane: u32) -> Value<'m> {
+        let shape = self.shape(value);
+        let leader = self.values[value][(lane / shape.group()) as usize];
+        match shape.distance(lane) {
+            0 => leader,
+            distance => self.b.add_imm(leader, distance as u64),
+        }
+    }
+
+    /// All lanes of a value. With one lane, that is a scalar.
+    pub(super) fn vector(&mut self, value: ir::Value) -> Value<'m> {
+        let (b, shape, parts) = (self.b, self.shape(value), &self.values[value]);
+        let ty = b.ty(self.function.type_of(value), self.lanes);
+        if shape.is_varying() {
+            return b.bitcast(parts[0], ty);
+        }
+        if shape.is_constant() && ty.is_integer() {
+            return ty.constants((0..self.lanes).map(|lane| shape.offset(lane)));
+        }
+        *self.widened.entry(value).or_insert_with(|| {
+            let groups: Vec<Value> = parts.iter().map(|&leader| b.splat(leader, shape.group())).collect();
+            let distances = (0..self.lanes).map(|lane| shape.distance(lane) as u64);
+            let is_flat = distances.clone().all(|distance| distance == 0);
+            if is_flat { b.concat(&groups) } else { b.add(b.concat(&groups), ty.constants(distances)) }
+        })
+    }
+
+    /// A `Bool` as an integer with a bit for each lane.
+    pub(super) fn lanes_where(&self, value: ir::Value) -> Value<'m> {
+        let shape = self.shape(value);
+        if shape.is_constant() {
+            self.mask_type().constant((0..self.lanes).map(|lane| shape.offset(lane) << lane).sum())
+        } else if shape.is_uniform() {
+            self.b.resize(self.values[value][0], self.lanes, true)
+        } else {
+            self.as_mask(self.values[value][0])
+        }
+    }
+
+    /// A value in the form of a place whose shape covers the value's own.
+    pub(super) fn parts_as(&mut self, value: ir::Value, shape: &Shape) -> Parts<'m> {
+        match self.function.type_of(value) {
+            _ if !shape.is_varying() => shape.leaders().map(|lane| self.lane(value, lane)).collect(),
+            ir::Type::Bool => Parts::from_elem(self.lanes_where(value), 1),
+            _ => Parts::from_elem(self.vector(value), 1),
+        }
+    }
+
+    /// The types of what [`Emitter::parts_as`] gives.
+    pub(super) fn part_types(&self, ty: ir::Type, shape: &Shape) -> impl Iterator<Item = Type<'m>> + use<'m> {
+        match ty {
+            _ if !shape.is_varying() => std::iter::repeat_n(self.b.ty(ty, 1), shape.leaders().count()),
+            ir::Type::Bool => std::iter::repeat_n(self.mask_type(), 1),
+            _ => std::iter::repeat_n(self.b.ty(ty, self.lanes), 1),
+        }
+    }
+
+    /// Stores some lanes of a vector or mask in memory that no other core touches.
+    pub(super) fn store_lanes(&self, lanes: Value<'m>, place: Value<'m>, new: Value<'m>, align: u32) {
+        let b = self.b;
+        let old = b.load(new.ty(), place, align);
+        let blended = match new.lanes() == self.lanes {
+            true => b.select(self.as_flags(lanes), new, old),
+            false => b.or(b.and(new, lanes), b.and(old, b.not(lanes))),
+        };
+        b.store(place, blended, align);
+    }
+
+    /// The `i32` number of the lowest lane in a mask that is not empty.
+    pub(super) fn first_lane(&self, mask: Value<'m>) -> Value<'m> {
+        self.b.resize(self.b.math("llvm.cttz", &[mask, self.b.bool(true)]), 32, false)
+    }
+
+    /// Puts a vector on the stack, where [`Emitter::spilled_lane`] finds its lanes.
+    pub(super) fn spill(&self, vector: Value<'m>) -> Value<'m> {
+        let place = self.b.alloca(vector.ty(), 64);
+        self.b.store(place, vector, 64);
+        place
+    }
+
+    pub(super) fn spilled_lane(&self, place: Value<'m>, element: Type<'m>, lane: Value<'m>) -> Value<'m> {
+        self.b.load(element, self.b.index(element, place, lane), 1)
+    }
+
+    /// A loop that runs `body` with the `i32` number of each active lane, lowest first.
+    pub(super) fn for_each_lane(&self, body: impl FnOnce(Value<'m>)) {
+        let b = self.b;
+        let (before, head, after) = (b.block(), b.new_block(), b.new_block());
+        b.br(head);
+        b.position(head);
+        let left = b.phi(self.mask_type(), &[(self.mask, before)]);
+        body(self.first_lane(left));
+        let rest = b.and(left, b.add_imm(left, u64::MAX));
+        b.add_incoming(left, rest, b.block());
+        b.cond_br(b.ne_imm(rest, 0), head, after);
+        b.position(after);
+    }
+}

@@ -1,0 +1,165 @@
+//! Loads and stores.
+//!
+//! Each has a fast path behind a test that every byte it touches is in bounds. When the test fails,
+//! the device does the access lane by lane, and reports the fault if an active lane has one.
+
+mod bounds;
+mod local;
+mod regular;
+mod scattered;
+
+use super::Emitter;
+use super::abi::{AccessSite, Frame, Request, Spread};
+use crate::codegen::llvm::{Type, Value};
+use crate::ir::{self, Access, Inst, Op, Origin, Space, VectorOp};
+
+/// An access, with its address taken apart.
+struct Transfer<'a, 'm> {
+    inst: &'a Inst,
+    access: Access,
+    element: Type<'m>,
+    origin: Option<Origin>,
+    base: ir::Value,
+    index: Option<ir::Value>,
+    scale: i64,
+    signed: bool,
+    /// Whether a load gives scalars.
+    is_uniform: bool,
+}
+
+impl Transfer<'_, '_> {
+    fn is_store(&self) -> bool {
+        matches!(self.inst.op, Op::Store(_))
+    }
+
+    fn element_bytes(&self) -> i64 {
+        (self.element.bits() / 8).into()
+    }
+
+    /// What one lane reads or writes.
+    fn bytes(&self) -> i64 {
+        self.element_bytes() * i64::from(self.access.count)
+    }
+
+    fn data(&self) -> &[ir::Value] {
+        &self.inst.args[1..]
+    }
+}
+
+impl<'a, 'm> Emitter<'a, 'm> {
+    /// Gives the elements that it reads.
+    pub(super) fn access(&mut self, value: ir::Value) -> Vec<Value<'m>> {
+        let inst = &self.function.values[value];
+        let address = &self.function.values[inst.args[0]];
+        let (Some(access), Op::Vector(VectorOp::Address { origin, scale, signed })) = (inst.op.access(), address.op) else {
+            unreachable!("every access has had its address split");
+        };
+        let t = Transfer {
+            inst,
+            access,
+            element: self.b.ty(self.element_type(inst), 1),
+            origin,
+            base: address.args[0],
+            index: address.args.get(1).copied(),
+            scale: scale.into(),
+            signed,
+            is_uniform: self.shape(value).is_uniform(),
+        };
+        if access.volatile {
+            self.b.compiler_fence();
+        }
+        match (inst.op, origin) {
+            (Op::Atomic(..), _) => self.through_device(&t),
+            (_, Some(Origin::Space(Space::Local))) => self.local_access(&t),
+            _ => match self.find_pattern(&t) {
+                Some(pattern) => self.regular_access(&t, &pattern),
+                None => self.scattered_access(&t),
+            },
+        }
+    }
+
+    fn element_type(&self, access: &Inst) -> ir::Type {
+        access.args.get(1).map_or(access.ty, |&datum| self.function.type_of(datum))
+    }
+
+    /// Emits `fast` for when `is_safe` holds, and leaves the other cases to the device.
+    fn guarded(
+        &mut self,
+        t: &Transfer<'a, 'm>,
+        is_safe: Value<'m>,
+        fast: impl FnOnce(&mut Self) -> Vec<Value<'m>>,
+    ) -> Vec<Value<'m>> {
+        let b = self.b;
+        if is_safe.as_constant() == Some(1) {
+            return fast(self);
+        }
+        let (quick, slow, join) = (b.new_block(), b.new_block(), b.new_block());
+        b.unlikely_br(b.not(is_safe), slow, quick);
+        // What either path widens does not reach the join.
+        let widened = std::mem::take(&mut self.widened);
+        b.position(quick);
+        let (quick_results, quick_end) = (fast(self), b.block());
+        b.br(join);
+        self.widened.clear();
+
+        b.position(slow);
+        let slow_results = self.through_device(t);
+        let surely_faults = t.origin.is_some() && self.shape(t.inst.args[0]).is_uniform() && !self.is_local(t);
+        if surely_faults { b.unreachable() } else { b.br(join) }
+        self.widened = widened;
+        b.position(join);
+        let merge = |(quick, other): (Value<'m>, _)| b.phi(quick.ty(), &[(quick, quick_end), (other, slow)]);
+        if surely_faults { quick_results } else { quick_results.into_iter().zip(slow_results).map(merge).collect() }
+    }
+
+    fn is_local(&self, t: &Transfer) -> bool {
+        t.origin == Some(Origin::Space(Space::Local))
+    }
+
+    fn through_device(&mut self, t: &Transfer<'a, 'm>) -> Vec<Value<'m>> {
+        let b = self.b;
+        for (operand, value) in [Some(t.base), t.index].into_iter().flatten().enumerate() {
+            let parts = self.values[value].iter().enumerate().filter(|_| !self.shape(value).is_constant());
+            for (position, &part) in parts {
+                b.store(b.offset_imm(self.operand(operand), position as i64 * i64::from(part.bits() / 8)), part, 4);
+            }
+        }
+        for (position, &datum) in t.data().iter().enumerate() {
+            b.store(self.operand(Frame::FIRST_DATUM + position), self.vector(datum), 64);
+        }
+        let site = AccessSite {
+            op: t.inst.op,
+            element: self.element_type(t.inst),
+            origin: t.origin,
+            base: Spread::new(self.shape(t.base), self.lanes),
+            index: t.index.map(|index| Spread::new(self.shape(index), self.lanes)),
+            scale: t.scale,
+            signed: t.signed,
+        };
+        self.request(t.inst.span, Request::Access(Box::new(site)));
+        let result = |position: usize| {
+            let place = self.operand(Frame::FIRST_DATUM + position);
+            match t.is_uniform {
+                true => self.spilled_lane(place, t.element, self.first_lane(self.mask)),
+                false => b.load(t.element.with_lanes(self.lanes), place, 64),
+            }
+        };
+        (0..t.access.count.into()).filter(|_| !t.is_store()).map(result).collect()
+    }
+
+    /// Every lane's address, less its origin.
+    fn offset_vector(&mut self, t: &Transfer) -> Value<'m> {
+        let (base, index) = (self.vector(t.base), t.index.map(|index| self.vector(index)));
+        self.combine(t, base, index)
+    }
+
+    /// One lane's address, less its origin. Neither base nor index may be varying.
+    fn offset_of_lane(&self, t: &Transfer, lane: u32) -> Value<'m> {
+        self.combine(t, self.lane(t.base, lane), t.index.map(|index| self.lane(index, lane)))
+    }
+
+    fn combine(&self, t: &Transfer, base: Value<'m>, index: Option<Value<'m>>) -> Value<'m> {
+        let scaled = index.map(|index| self.b.mul_imm(self.b.resize(index, 64, t.signed), t.scale as u64));
+        scaled.map_or(base, |scaled| self.b.add(base, scaled))
+    }
+}

@@ -1,0 +1,184 @@
+//! Generates the CPU device's code: each segment of a kernel as a function on vectors of threads.
+
+pub mod abi;
+mod control;
+mod lanes;
+mod memory;
+mod operations;
+mod requests;
+mod slots;
+mod warp;
+
+use cranelift_entity::SecondaryMap;
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use self::abi::{Layout, RequestHandler, Site};
+use super::llvm::{self, Builder, Code, Linkage, Module, OptLevel, Target, Value};
+use crate::ir::{self, Op, Origin, Space, VectorOp};
+use crate::passes::vectorize::{Segment, Shape, VectorKernel};
+
+/// Front ends have optimised the kernel, and Sunda's passes have vectorised it. What remains is to
+/// tidy what emission leaves.
+const PIPELINE: &str = "function(mem2reg,early-cse,simplifycfg,instcombine<no-verify-fixpoint>,loop-mssa(licm))";
+/// Segments share a module up to this many instructions, which bounds LLVM's memory.
+const MODULE_INSTRUCTIONS: usize = 8000;
+
+/// What code generation needs to know besides the kernel.
+pub struct Options<'a> {
+    pub target: &'a Target,
+    pub handler: RequestHandler,
+    pub argument_bytes: u32,
+    pub static_shared_bytes: u64,
+}
+
+/// A kernel in executable memory.
+pub struct MachineCode {
+    pub layout: Layout,
+    pub sites: Vec<Site>,
+    /// The address of each segment's function.
+    pub entries: Vec<usize>,
+    /// Whether any access looks in [`abi::Frame::cache`].
+    pub uses_cache: bool,
+    _modules: Vec<Code>,
+}
+
+pub fn compile(kernel: &VectorKernel, options: &Options) -> Result<MachineCode, llvm::Error> {
+    let (origins, uses_cache) = find_origins(kernel);
+    let layout = Layout::new(kernel, options.argument_bytes, origins);
+    let (mut sites, mut entries, mut modules) = (Vec::new(), Vec::new(), Vec::new());
+    while entries.len() < kernel.segments.len() {
+        let mut module = Module::new(options.target);
+        let (mut numbers, mut size) = (entries.len()..entries.len(), 0);
+        while numbers.end < kernel.segments.len() && size < MODULE_INSTRUCTIONS {
+            let builder = module.builder();
+            Emitter::new(&builder, options, kernel, &layout, numbers.end, &mut sites).emit_segment();
+            size += kernel.segments[numbers.end].function.values.len();
+            numbers.end += 1;
+        }
+        if cfg!(debug_assertions) {
+            module.verify()?;
+        }
+        let pipeline = std::env::var("SUNDA_PIPELINE").unwrap_or(PIPELINE.into());
+        let t0 = std::time::Instant::now();
+        options.target.optimize(&mut module, &pipeline)?;
+        if let Ok(path) = std::env::var("SUNDA_DUMP") {
+            std::fs::write(format!("{path}.ir"), kernel.segments.iter().map(|s| s.function.to_string()).collect::<String>()).unwrap();
+            std::fs::write(format!("{path}.ll"), module.to_string()).unwrap();
+            std::fs::write(format!("{path}.s"), options.target.assembly(&module, OptLevel::Less)?).unwrap();
+        }
+        let t1 = t0.elapsed();
+        let code = Code::load(&options.target.object(module, OptLevel::Less)?)?;
+        for number in numbers {
+            entries.push(code.address(&kernel.segments[number].function.name)? as usize);
+        }
+        if std::env::var("SUNDA_TIME").is_ok() { eprintln!("opt {t1:?} backend {:?}", t0.elapsed() - t1); }
+        modules.push(code);
+    }
+    Ok(MachineCode { layout, sites, entries, uses_cache, _modules: modules })
+}
+
+/// The origins that need a window, and whether any access has none.
+fn find_origins(kernel: &VectorKernel) -> (Vec<Origin>, bool) {
+    let (mut origins, mut seen) = (Vec::new(), rustc_hash::FxHashSet::default());
+    for (_, inst) in kernel.segments.iter().flat_map(|segment| segment.function.instructions()) {
+        if let Op::Vector(VectorOp::Address { origin, .. }) = inst.op
+            && seen.insert(origin)
+        {
+            origins.extend(origin.filter(|origin| !matches!(origin, Origin::Space(Space::Shared | Space::Local))));
+        }
+    }
+    (origins, seen.contains(&None))
+}
+
+/// A value in the form that its shape calls for: a scalar for the first lane of each group, or one
+/// vector if it is varying. A varying `Bool` may instead be an integer with a bit for each lane.
+type Parts<'m> = SmallVec<[Value<'m>; 2]>;
+
+/// Emits one segment. Its methods are spread over this folder by the kind of thing they emit.
+struct Emitter<'a, 'm> {
+    b: &'a Builder<'m>,
+    options: &'a Options<'a>,
+    kernel: &'a VectorKernel,
+    layout: &'a Layout,
+    sites: &'a mut Vec<Site>,
+    number: usize,
+    segment: &'a Segment,
+    function: &'a ir::Function,
+    lanes: u32,
+
+    frame: Value<'m>,
+    /// Runs once for each call, and dominates everything.
+    prologue: llvm::Block<'m>,
+    /// Stack places that LLVM turns into registers.
+    fuel: Value<'m>,
+    block_x: Value<'m>,
+    /// The `i64` number of the running vector.
+    vector: Value<'m>,
+    /// The active lanes, a bit for each.
+    mask: Value<'m>,
+    values: SecondaryMap<ir::Value, Parts<'m>>,
+    /// The results of accesses to several elements.
+    elements: FxHashMap<ir::Value, Vec<Value<'m>>>,
+    /// Vectors made from scalars in the current block.
+    widened: FxHashMap<ir::Value, Value<'m>>,
+}
+
+impl<'a, 'm> Emitter<'a, 'm> {
+    fn new(
+        b: &'a Builder<'m>,
+        options: &'a Options<'a>,
+        kernel: &'a VectorKernel,
+        layout: &'a Layout,
+        number: usize,
+        sites: &'a mut Vec<Site>,
+    ) -> Self {
+        let segment = &kernel.segments[number];
+        let definition = b.define(&segment.function.name, Linkage::Exported, b.void(), &[b.ptr()]);
+        b.add_attribute(definition.address(), llvm::Attribute::Flag("nounwind"));
+        b.position(definition.entry());
+        Self {
+            b,
+            options,
+            kernel,
+            layout,
+            sites,
+            number,
+            segment,
+            function: &segment.function,
+            lanes: kernel.geometry.lanes,
+            frame: definition.parameter(0),
+            prologue: definition.entry(),
+            fuel: b.alloca(b.int(64), 8),
+            block_x: b.alloca(b.int(32), 4),
+            vector: b.i64(0),
+            mask: b.int(kernel.geometry.lanes).zero(),
+            values: SecondaryMap::new(),
+            elements: FxHashMap::default(),
+            widened: FxHashMap::default(),
+        }
+    }
+
+    fn shape(&self, value: ir::Value) -> &'a Shape {
+        &self.segment.shapes[value]
+    }
+
+    fn has(&self, feature: llvm::Feature) -> bool {
+        self.options.target.has(feature)
+    }
+
+    /// The address of something at a constant offset from the frame.
+    fn at(&self, offset: usize) -> Value<'m> {
+        self.b.offset_imm(self.frame, offset as i64)
+    }
+
+    /// The running vector's place in an array at a constant offset from the frame.
+    fn at_vector(&self, offset: usize, stride: usize) -> Value<'m> {
+        self.b.offset(self.at(offset), self.b.mul_imm(self.vector, stride as u64))
+    }
+
+    /// Loads something that does not change during a call.
+    fn fixed(&self, ty: llvm::Type<'m>, offset: usize) -> Value<'m> {
+        self.b.within(self.prologue, || self.b.load(ty, self.at(offset), 1))
+    }
+}

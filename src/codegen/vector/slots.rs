@@ -1,0 +1,45 @@
+//! What a vector leaves behind when it moves on to another segment.
+
+use super::{Emitter, Parts};
+use crate::codegen::llvm::Value;
+use crate::ir;
+
+impl<'m> Emitter<'_, 'm> {
+    fn slot_part(&self, slot: u32, index: usize) -> Value<'m> {
+        let size = self.kernel.slots[slot as usize].0.bytes() as usize;
+        self.at_vector(self.layout.slots[slot as usize] + index * size, self.layout.slot_stride)
+    }
+
+    pub(super) fn load_slot(&self, slot: u32) -> Parts<'m> {
+        let (ty, shape) = &self.kernel.slots[slot as usize];
+        let load = |(index, part)| match shape.is_constant() {
+            true => self.b.ty(*ty, 1).constant(shape.offset(0)),
+            false => self.b.load(part, self.slot_part(slot, index), 1),
+        };
+        self.part_types(*ty, shape).enumerate().map(load).collect()
+    }
+
+    pub(super) fn store_slot(&mut self, slot: u32, value: ir::Value) {
+        let shape = &self.kernel.slots[slot as usize].1;
+        for (index, part) in self.parts_as(value, shape).into_iter().enumerate() {
+            let place = self.slot_part(slot, index);
+            if shape.is_varying() && self.kernel.lanes_may_part {
+                self.store_lanes(self.mask, place, part, 1);
+            } else if !shape.is_constant() {
+                self.b.store(place, part, 1);
+            }
+        }
+    }
+
+    pub(super) fn resume(&self, segment: usize) {
+        let (b, queue) = (self.b, self.layout.queue(self.kernel.segments[segment].wait));
+        let add = |place: Value<'m>, bits: Value<'m>| b.store(place, b.or(b.load(b.int(64), place, 8), bits), 8);
+        add(self.waiting_lanes(queue.masks, segment), b.resize(self.mask, 64, false));
+        add(self.at(queue.occupied + 8 * (segment / 64)), b.i64(1 << (segment % 64)));
+    }
+
+    /// The running vector's mask for a segment in a queue.
+    pub(super) fn waiting_lanes(&self, masks: usize, segment: usize) -> Value<'m> {
+        self.at_vector(masks + 8 * segment * self.kernel.geometry.vectors() as usize, 8)
+    }
+}
