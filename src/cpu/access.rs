@@ -76,37 +76,63 @@ impl Accessor<'_> {
             Origin::Global(id) => return launch.kernel.program.global_window(id),
             Origin::Space(Space::Constant) => return launch.kernel.program.constant_window(),
             Origin::Space(Space::Generic | Space::Global) => return Window::EMPTY,
-            Origin::Space(space @ Space::Shared) => (space, layout.shared, self.frame.header().shared_bytes),
-            Origin::Space(space @ Space::Local) => (space, layout.local + vector * layout.local_stride, compiled.local_bytes.into()),
-            Origin::Space(space @ Space::Argument) => (space, layout.arguments, launch.arguments.bytes.len() as u64),
+            Origin::Space(space @ Space::Shared) => {
+                (space, layout.shared, self.frame.header().shared_bytes)
+            }
+            Origin::Space(space @ Space::Local) => {
+                (space, layout.local + vector * layout.local_stride, compiled.local_bytes.into())
+            }
+            Origin::Space(space @ Space::Argument) => {
+                (space, layout.arguments, launch.arguments.bytes.len() as u64)
+            }
         };
         let writable = if space == Space::Argument { 0 } else { bytes };
-        Window { host: self.frame.address(offset), start: generic_start(space), readable: bytes, writable }
+        Window {
+            host: self.frame.address(offset),
+            start: generic_start(space),
+            readable: bytes,
+            writable,
+        }
     }
 
     /// The memory that a generic address belongs to, or lies nearest after.
     fn look_up(&mut self, address: u64) -> (Option<Origin>, Window) {
-        let holds = |&space: &Space| address.wrapping_sub(generic_start(space)) < GENERIC_WINDOW_BYTES;
-        if let Some(space) = [Space::Shared, Space::Local, Space::Constant, Space::Argument].into_iter().find(holds) {
+        let holds =
+            |&space: &Space| address.wrapping_sub(generic_start(space)) < GENERIC_WINDOW_BYTES;
+        if let Some(space) =
+            [Space::Shared, Space::Local, Space::Constant, Space::Argument].into_iter().find(holds)
+        {
             return (Some(Origin::Space(space)), self.window(Origin::Space(space)));
         }
         let (program, region) = (&self.slice.launch.kernel.program, addresses::region_of(address));
-        let arguments = self.slice.argument_windows().map(|(parameter, window)| (Some(Origin::Parameter(parameter)), window));
+        let arguments = self
+            .slice
+            .argument_windows()
+            .map(|(parameter, window)| (Some(Origin::Parameter(parameter)), window));
         let mut arguments = arguments.filter(|(_, window)| window.start != 0);
         let found = if program.small_addresses.is_some() {
             let all = arguments.chain(program.small_windows().map(|window| (None, window)));
-            all.filter(|(_, window)| window.start <= address).max_by_key(|(_, window)| (window.start, window.writable))
+            all.filter(|(_, window)| window.start <= address)
+                .max_by_key(|(_, window)| (window.start, window.writable))
         } else {
-            arguments.find(|(_, window)| addresses::region_of(window.start) == region).or_else(|| {
-                let allocation = self.held.get(&region).cloned().or_else(|| Allocation::find(address))?;
-                Some((None, self.held.entry(region).or_insert(allocation).own_window()))
-            })
+            arguments.find(|(_, window)| addresses::region_of(window.start) == region).or_else(
+                || {
+                    let allocation =
+                        self.held.get(&region).cloned().or_else(|| Allocation::find(address))?;
+                    Some((None, self.held.entry(region).or_insert(allocation).own_window()))
+                },
+            )
         };
         found.unwrap_or((None, Window::EMPTY))
     }
 
     /// Checks an access at a generic address.
-    pub fn locate(&mut self, address: u64, lane: usize, extent: Extent) -> Result<Place, MemoryFault> {
+    pub fn locate(
+        &mut self,
+        address: u64,
+        lane: usize,
+        extent: Extent,
+    ) -> Result<Place, MemoryFault> {
         let (origin, window) = self.look_up(address);
         if origin != Some(Origin::Space(Space::Local)) && self.slice.compiled.code.uses_cache {
             self.frame.header().cache[Frame::cache_entry(address)] = window;
@@ -115,14 +141,25 @@ impl Accessor<'_> {
     }
 
     #[inline(always)]
-    fn check(&self, origin: Option<Origin>, window: &Window, offset: u64, lane: usize, extent: Extent) -> Result<Place, MemoryFault> {
+    fn check(
+        &self,
+        origin: Option<Origin>,
+        window: &Window,
+        offset: u64,
+        lane: usize,
+        extent: Extent,
+    ) -> Result<Place, MemoryFault> {
         let length = if extent.write { window.writable } else { window.readable };
-        if offset >= length.saturating_sub(u64::from(extent.size) - 1) || offset & u64::from(extent.align - 1) != 0 {
+        if offset >= length.saturating_sub(u64::from(extent.size) - 1)
+            || offset & u64::from(extent.align - 1) != 0
+        {
             return Err(explain(origin, window, offset, extent));
         }
         let (offset, lanes) = (offset as usize, self.slice.compiled.geometry.lanes as usize);
         Ok(match origin {
-            Some(Origin::Space(Space::Local)) => Place::Local { first_word: window.host.wrapping_add(WORD * lane), offset, lanes },
+            Some(Origin::Space(Space::Local)) => {
+                Place::Local { first_word: window.host.wrapping_add(WORD * lane), offset, lanes }
+            }
             _ => Place::Contiguous(window.host.wrapping_add(offset)),
         })
     }
@@ -130,7 +167,8 @@ impl Accessor<'_> {
     pub fn serve(&mut self, site: &AccessSite, lanes: u64) -> Result<(), LaneFault> {
         let access = site.op.access().expect("the site is an access");
         let (count, write) = (usize::from(access.count), !matches!(site.op, Op::Load(_)));
-        let extent = Extent { size: site.element.bytes() * count as u32, align: access.align.into(), write };
+        let extent =
+            Extent { size: site.element.bytes() * count as u32, align: access.align.into(), write };
         let offsets = offsets(site, &self.frame.header().operands);
         let window = site.origin.map(|origin| self.window(origin));
         let mut places = [Place::Contiguous(std::ptr::null_mut()); MAX_LANES];
@@ -163,18 +201,34 @@ impl Accessor<'_> {
 /// # Safety
 ///
 /// Each lane's place was located for all the elements.
-unsafe fn transfer<const SIZE: usize>(places: &[Place; MAX_LANES], lanes: u64, elements: &mut [Operand], write: bool) {
+unsafe fn transfer<const SIZE: usize>(
+    places: &[Place; MAX_LANES],
+    lanes: u64,
+    elements: &mut [Operand],
+    write: bool,
+) {
     for (position, operand) in elements.iter_mut().enumerate() {
         for lane in set_bits(lanes) {
             // SAFETY: the caller's promise covers this element.
-            unsafe { places[lane].exchange(position * SIZE, &mut operand.as_chunks_mut::<SIZE>().0[lane], write) }
+            unsafe {
+                places[lane].exchange(
+                    position * SIZE,
+                    &mut operand.as_chunks_mut::<SIZE>().0[lane],
+                    write,
+                )
+            }
         }
     }
 }
 
 /// Each lane's address, less its origin.
 fn offsets(site: &AccessSite, operands: &[Operand]) -> [u64; MAX_LANES] {
-    fn add<const SIZE: usize>(offsets: &mut [u64], spread: &Spread, operand: &Operand, term: impl Fn(u64) -> u64) {
+    fn add<const SIZE: usize>(
+        offsets: &mut [u64],
+        spread: &Spread,
+        operand: &Operand,
+        term: impl Fn(u64) -> u64,
+    ) {
         let parts = operand.as_chunks::<SIZE>().0;
         for (lane, (offset, addend)) in offsets.iter_mut().zip(&spread.addends).enumerate() {
             let mut part = [0; 8];
@@ -187,17 +241,24 @@ fn offsets(site: &AccessSite, operands: &[Operand]) -> [u64; MAX_LANES] {
     let mut offsets = [0; MAX_LANES];
     add::<8>(&mut offsets, &site.base, &operands[0], |base| base);
     if let Some(index) = &site.index {
-        let extend = |index: u64| if site.signed { i64::from(index as i32) } else { i64::from(index as u32) };
-        add::<4>(&mut offsets, index, &operands[1], |index| extend(index).wrapping_mul(site.scale) as u64);
+        let extend = |index: u64| {
+            if site.signed { i64::from(index as i32) } else { i64::from(index as u32) }
+        };
+        add::<4>(&mut offsets, index, &operands[1], |index| {
+            extend(index).wrapping_mul(site.scale) as u64
+        });
     }
     offsets
 }
 
 #[cold]
 fn explain(origin: Option<Origin>, window: &Window, offset: u64, extent: Extent) -> MemoryFault {
-    let is_inside = offset.checked_add(extent.size.into()).is_some_and(|end| end <= window.readable);
+    let is_inside =
+        offset.checked_add(extent.size.into()).is_some_and(|end| end <= window.readable);
     let problem = match origin {
-        _ if is_inside && offset % u64::from(extent.align) != 0 => MemoryProblem::Misaligned { align: extent.align },
+        _ if is_inside && offset % u64::from(extent.align) != 0 => {
+            MemoryProblem::Misaligned { align: extent.align }
+        }
         _ if is_inside => MemoryProblem::ReadOnly,
         _ if window.start != 0 => MemoryProblem::OutOfBounds { length: window.readable },
         None if (offset as i64).unsigned_abs() >= GENERIC_WINDOW_BYTES => MemoryProblem::Unmapped,
@@ -208,5 +269,12 @@ fn explain(origin: Option<Origin>, window: &Window, offset: u64, extent: Extent)
         Some(Origin::Parameter(parameter)) => (Space::Global, Some(parameter)),
         _ => (Space::Global, None),
     };
-    MemoryFault { problem, write: extent.write, space, parameter, offset: offset as i64, size: extent.size }
+    MemoryFault {
+        problem,
+        write: extent.write,
+        space,
+        parameter,
+        offset: offset as i64,
+        size: extent.size,
+    }
 }

@@ -52,7 +52,8 @@ impl SmallAddresses {
         let start = (self.end + Self::GAP).next_multiple_of(Self::GAP);
         self.end = start + bytes;
         if self.end > generic_start(Space::Shared) {
-            let problem = "the buffers do not fit the address space of a program with 32-bit pointers";
+            let problem =
+                "the buffers do not fit the address space of a program with 32-bit pointers";
             return Err(DeviceError::InvalidArgument(problem.into()));
         }
         Ok(start)

@@ -26,11 +26,16 @@ pub struct Allocation {
 impl Allocation {
     pub fn new(bytes: u64, purpose: &'static str) -> Result<Arc<Self>, DeviceError> {
         let refused = || DeviceError::OutOfMemory { bytes, purpose };
-        let storage = (bytes < MAX_BUFFER_BYTES).then(|| Storage::zeroed(bytes as usize)).flatten().ok_or_else(refused)?;
+        let storage = (bytes < MAX_BUFFER_BYTES)
+            .then(|| Storage::zeroed(bytes as usize))
+            .flatten()
+            .ok_or_else(refused)?;
         let mut live = LIVE.write();
         while live.len() < MAX_ALLOCATIONS {
             let address = addresses::next_lasting();
-            if let (region @ 1.., Entry::Vacant(_)) = (addresses::region_of(address), live.entry(addresses::region_of(address))) {
+            if let (region @ 1.., Entry::Vacant(_)) =
+                (addresses::region_of(address), live.entry(addresses::region_of(address)))
+            {
                 let allocation = Arc::new(Self { storage, bytes, address });
                 live.insert(region, Arc::downgrade(&allocation));
                 return Ok(allocation);
@@ -46,7 +51,12 @@ impl Allocation {
 
     /// Valid while `self` lives.
     pub fn window(&self, start: u64, writable: bool) -> Window {
-        Window { host: self.storage.start(), start, readable: self.bytes, writable: if writable { self.bytes } else { 0 } }
+        Window {
+            host: self.storage.start(),
+            start,
+            readable: self.bytes,
+            writable: if writable { self.bytes } else { 0 },
+        }
     }
 
     /// The window at the allocation's own address.

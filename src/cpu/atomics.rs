@@ -53,7 +53,9 @@ pub unsafe fn perform(
         // SAFETY: the caller promises that the place is valid and this long.
         unsafe {
             match places[first] {
-                Place::Contiguous(start) if is_native && !is_private && start.addr() % size == 0 => {
+                Place::Contiguous(start)
+                    if is_native && !is_private && start.addr() % size == 0 =>
+                {
                     update_atomically(start, size, |old| apply(old.into()) as u64);
                 }
                 place => {
@@ -66,7 +68,9 @@ pub unsafe fn perform(
             }
         }
         for lane in set_bits(run) {
-            for (operand, bytes) in data.iter_mut().zip(olds[lane].to_le_bytes().chunks(size).take(count)) {
+            for (operand, bytes) in
+                data.iter_mut().zip(olds[lane].to_le_bytes().chunks(size).take(count))
+            {
                 operand[lane * size..][..size].copy_from_slice(bytes);
             }
         }
@@ -89,7 +93,8 @@ unsafe fn update_atomically(place: *mut u8, size: usize, mut update: impl FnMut(
     macro_rules! with {
         ($atomic:ty) => {
             // SAFETY: the caller's promise.
-            _ = unsafe { <$atomic>::from_ptr(place.cast()) }.fetch_update(SeqCst, SeqCst, |old| Some(update(old.into()) as _))
+            _ = unsafe { <$atomic>::from_ptr(place.cast()) }
+                .fetch_update(SeqCst, SeqCst, |old| Some(update(old.into()) as _))
         };
     }
     match size {
@@ -113,12 +118,28 @@ fn updated(op: AtomicOp, ty: Type, old: u128, x: u128, y: u128) -> u128 {
         AtomicOp::MaxSigned => ty.signed(a).max(ty.signed(b)) as u64,
         AtomicOp::MinUnsigned => a.min(b),
         AtomicOp::MaxUnsigned => a.max(b),
-        AtomicOp::Increment => if a >= b { 0 } else { a + 1 },
-        AtomicOp::Decrement => if a == 0 || a > b { b } else { a - 1 },
-        AtomicOp::FloatAdd { .. } if ty.bits() == 64 => (f64::from_bits(a) + f64::from_bits(b)).to_bits(),
+        AtomicOp::Increment => {
+            if a >= b {
+                0
+            } else {
+                a + 1
+            }
+        }
+        AtomicOp::Decrement => {
+            if a == 0 || a > b {
+                b
+            } else {
+                a - 1
+            }
+        }
+        AtomicOp::FloatAdd { .. } if ty.bits() == 64 => {
+            (f64::from_bits(a) + f64::from_bits(b)).to_bits()
+        }
         AtomicOp::FloatAdd { flush } => {
             let flushed = |x: f32| if flush && x.is_subnormal() { 0f32.copysign(x) } else { x };
-            flushed(flushed(f32::from_bits(a as u32)) + flushed(f32::from_bits(b as u32))).to_bits().into()
+            flushed(flushed(f32::from_bits(a as u32)) + flushed(f32::from_bits(b as u32)))
+                .to_bits()
+                .into()
         }
     };
     (result & ty.mask()).into()

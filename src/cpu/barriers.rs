@@ -18,7 +18,12 @@ pub enum Release {
     Progress,
     /// Only threads that may be spinning go on.
     OnlySpinners,
-    Deadlock { segment: usize, vector: usize, lane: usize, reason: String },
+    Deadlock {
+        segment: usize,
+        vector: usize,
+        lane: usize,
+        reason: String,
+    },
 }
 
 /// The lanes that are ready for each segment, and those that have arrived before it.
@@ -51,7 +56,8 @@ impl Queues<'_> {
     }
 
     fn take_first(&mut self, queue: Queue) -> Option<usize> {
-        let (index, word) = self.occupied(queue).iter_mut().enumerate().find(|(_, word)| **word != 0)?;
+        let (index, word) =
+            self.occupied(queue).iter_mut().enumerate().find(|(_, word)| **word != 0)?;
         let bit = word.trailing_zeros() as usize;
         *word &= *word - 1;
         Some(64 * index + bit)
@@ -63,7 +69,10 @@ impl Queues<'_> {
 
     fn slot(&mut self, slot: u32, vector: usize) -> &mut [u32] {
         let layout = &self.compiled.code.layout;
-        self.frame.slice(layout.slots[slot as usize] + vector * layout.slot_stride, self.compiled.geometry.lanes as usize)
+        self.frame.slice(
+            layout.slots[slot as usize] + vector * layout.slot_stride,
+            self.compiled.geometry.lanes as usize,
+        )
     }
 
     fn first_lane_slot(&mut self, slot: u32, waiter: &Waiter) -> u32 {
@@ -82,9 +91,11 @@ impl Queues<'_> {
 
     /// The usual case: the whole block waits at one barrier.
     fn release_whole(&mut self, segment: usize) {
-        let (layout, vectors) = (&self.compiled.code.layout, self.compiled.geometry.vectors() as usize);
+        let (layout, vectors) =
+            (&self.compiled.code.layout, self.compiled.geometry.vectors() as usize);
         let distance = (layout.arrived.masks - layout.ready.masks) / 8;
-        let words = self.frame.slice::<u64>(layout.ready.masks + 8 * segment * vectors, distance + vectors);
+        let words =
+            self.frame.slice::<u64>(layout.ready.masks + 8 * segment * vectors, distance + vectors);
         for vector in 0..vectors {
             words[vector] = std::mem::take(&mut words[distance + vector]);
         }
@@ -100,7 +111,9 @@ impl Barriers {
     pub fn release(&mut self, queues: &mut Queues) -> Release {
         let arrived = queues.compiled.code.layout.arrived;
         let Some(first) = queues.take_first(arrived) else { return Release::BlockEnded };
-        if queues.compiled.waits[first].0 == Wait::Block && queues.occupied(arrived).iter().all(|&word| word == 0) {
+        if queues.compiled.waits[first].0 == Wait::Block
+            && queues.occupied(arrived).iter().all(|&word| word == 0)
+        {
             queues.release_whole(first);
             return Release::Progress;
         }
@@ -110,7 +123,12 @@ impl Barriers {
         while let Some(segment) = next {
             let wait = queues.compiled.waits[segment].0;
             let masks = queues.masks(arrived, segment).iter_mut().map(std::mem::take).enumerate();
-            waiters.extend(masks.filter(|&(_, lanes)| lanes != 0).map(|(vector, lanes)| Waiter { segment, vector, lanes, wait }));
+            waiters.extend(masks.filter(|&(_, lanes)| lanes != 0).map(|(vector, lanes)| Waiter {
+                segment,
+                vector,
+                lanes,
+                wait,
+            }));
             next = queues.take_first(arrived);
         }
         waiters.sort_unstable_by_key(|waiter| waiter.vector);
@@ -123,13 +141,18 @@ impl Barriers {
     }
 
     fn release_some(&mut self, queues: &mut Queues, waiters: &mut [Waiter]) -> Release {
-        let mut warps: SmallVec<[&mut [Waiter]; 32]> = waiters.chunk_by_mut(|a, b| a.vector == b.vector).collect();
+        let mut warps: SmallVec<[&mut [Waiter]; 32]> =
+            waiters.chunk_by_mut(|a, b| a.vector == b.vector).collect();
         let mut progress = self.release_barriers(queues, &mut warps);
         for warp in &mut warps {
             progress |= release_warp_syncs(queues, warp, false);
         }
         let mut spinners = false;
-        for waiter in warps.iter_mut().flat_map(|warp| warp.iter_mut()).filter(|waiter| waiter.wait == Wait::Yield) {
+        for waiter in warps
+            .iter_mut()
+            .flat_map(|warp| warp.iter_mut())
+            .filter(|waiter| waiter.wait == Wait::Yield)
+        {
             queues.release(waiter, u64::MAX);
             spinners = true;
         }
@@ -137,14 +160,26 @@ impl Barriers {
             return Release::OnlySpinners;
         }
         // Real code names members that never come, and GPUs mostly let it pass.
-        if progress || warps.iter_mut().fold(false, |any, warp| release_warp_syncs(queues, warp, true) | any) {
+        if progress
+            || warps
+                .iter_mut()
+                .fold(false, |any, warp| release_warp_syncs(queues, warp, true) | any)
+        {
             return Release::Progress;
         }
         let stuck = warps[0][0];
         let (id, threads) = barrier_of(queues, &stuck).unwrap_or_default();
-        let expected = if threads == 0 { "the whole block".into() } else { format!("{threads} threads") };
-        let reason = format!("barrier {id} expects {expected}, and the others have exited or wait elsewhere");
-        Release::Deadlock { segment: stuck.segment, vector: stuck.vector, lane: stuck.lanes.trailing_zeros() as usize, reason }
+        let expected =
+            if threads == 0 { "the whole block".into() } else { format!("{threads} threads") };
+        let reason = format!(
+            "barrier {id} expects {expected}, and the others have exited or wait elsewhere"
+        );
+        Release::Deadlock {
+            segment: stuck.segment,
+            vector: stuck.vector,
+            lane: stuck.lanes.trailing_zeros() as usize,
+            reason,
+        }
     }
 
     fn release_barriers(&mut self, queues: &mut Queues, warps: &mut [&mut [Waiter]]) -> bool {
@@ -153,7 +188,10 @@ impl Barriers {
         let mut progress = false;
         for (index, warp) in warps.iter_mut().enumerate() {
             let Some((id, threads)) = barrier_of(queues, &warp[0]) else { continue };
-            if !warp.iter().all(|waiter| barrier_of(queues, waiter).is_some_and(|other| other.0 == id)) {
+            if !warp
+                .iter()
+                .all(|waiter| barrier_of(queues, waiter).is_some_and(|other| other.0 == id))
+            {
                 continue;
             }
             if warp.iter().all(|waiter| waiter.wait == Wait::Barrier(BarrierKind::Arrive)) {
@@ -167,7 +205,8 @@ impl Barriers {
         arrivals.sort_unstable();
         for waiting in arrivals.chunk_by(|a, b| a.0 == b.0) {
             let (id, threads, _) = waiting[0];
-            let expected = if threads == 0 { warps.len() } else { threads.div_ceil(WARP_SIZE) as usize };
+            let expected =
+                if threads == 0 { warps.len() } else { threads.div_ceil(WARP_SIZE) as usize };
             let passed_by = usize::from(self.0[id]).min(expected - 1);
             let Some(complete) = waiting.get(..expected - passed_by) else { continue };
             self.0[id] -= passed_by as u8;
@@ -204,19 +243,24 @@ fn barrier_of(queues: &mut Queues, waiter: &Waiter) -> Option<(usize, u32)> {
 fn release_warp_syncs(queues: &mut Queues, warp: &mut [Waiter], forced: bool) -> bool {
     let vector = warp[0].vector;
     let live = warp.iter().fold(0, |live, waiter| live | waiter.lanes);
-    let syncing = warp.iter().filter(|waiter| waiter.wait == Wait::Warp).fold(0, |lanes, waiter| lanes | waiter.lanes);
+    let syncing = warp
+        .iter()
+        .filter(|waiter| waiter.wait == Wait::Warp)
+        .fold(0, |lanes, waiter| lanes | waiter.lanes);
     let (mut undecided, mut released) = (syncing, 0);
     while undecided != 0 {
         let members = queues.slot(control_slot::MEMBERS, vector);
         let named = members[undecided.trailing_zeros() as usize];
-        let alike: u64 = set_bits(undecided).filter(|&lane| members[lane] == named).map(|lane| 1 << lane).sum();
+        let alike: u64 =
+            set_bits(undecided).filter(|&lane| members[lane] == named).map(|lane| 1 << lane).sum();
         undecided &= !alike;
         if forced || u64::from(named) & live & !alike == 0 {
             released |= alike;
         }
     }
     for lane in set_bits(released) {
-        queues.slot(control_slot::EXCHANGED, vector)[lane] = queues.slot(control_slot::OFFERED, vector)[lane];
+        queues.slot(control_slot::EXCHANGED, vector)[lane] =
+            queues.slot(control_slot::OFFERED, vector)[lane];
     }
     warp.iter_mut().for_each(|waiter| queues.release(waiter, released));
     released != 0

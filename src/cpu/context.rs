@@ -62,22 +62,35 @@ impl Context {
     pub fn acquire(slice: &Slice) -> Result<Self, DeviceError> {
         let (launch, layout) = (slice.launch, &slice.compiled.code.layout);
         let shared_bytes = launch.kernel.shared.static_bytes + u64::from(launch.grid.shared_bytes);
-        let (frame_bytes, stack_bytes) = (layout.shared + shared_bytes as usize + Layout::SHARED_PADDING, slice.compiled.stack_bytes);
-        let fits = |context: &Self| context.0.frame.capacity() >= frame_bytes && context.0.fiber.stack_bytes >= stack_bytes;
+        let (frame_bytes, stack_bytes) = (
+            layout.shared + shared_bytes as usize + Layout::SHARED_PADDING,
+            slice.compiled.stack_bytes,
+        );
+        let fits = |context: &Self| {
+            context.0.frame.capacity() >= frame_bytes && context.0.fiber.stack_bytes >= stack_bytes
+        };
         let mut context = match SPARE.try_with(Cell::take).ok().flatten().filter(fits) {
             Some(context) => context,
             None => Self::new(frame_bytes.next_power_of_two().max(256 << 10), stack_bytes)
-                .map_err(|_| DeviceError::OutOfMemory { bytes: (frame_bytes + stack_bytes) as u64, purpose: "a block" })?,
+                .map_err(|_| DeviceError::OutOfMemory {
+                    bytes: (frame_bytes + stack_bytes) as u64,
+                    purpose: "a block",
+                })?,
         };
 
         let frame = &mut context.0.frame;
         if slice.compiled.waits.len() > 1 {
-            frame.slice::<u8>(layout.ready.occupied, layout.arguments - layout.ready.occupied).fill(0);
+            frame
+                .slice::<u8>(layout.ready.occupied, layout.arguments - layout.ready.occupied)
+                .fill(0);
         }
-        frame.slice(layout.arguments, launch.arguments.bytes.len()).copy_from_slice(&launch.arguments.bytes);
+        frame
+            .slice(layout.arguments, launch.arguments.bytes.len())
+            .copy_from_slice(&launch.arguments.bytes);
         let header = frame.header();
         (header.fuel, header.grid) = (FUEL, launch.grid.blocks);
-        (header.shared_bytes, header.dynamic_shared_bytes) = (shared_bytes, launch.grid.shared_bytes);
+        (header.shared_bytes, header.dynamic_shared_bytes) =
+            (shared_bytes, launch.grid.shared_bytes);
         context.0.fuel_given = FUEL;
         context.enter(slice);
         Ok(context)
@@ -142,7 +155,8 @@ impl Context {
                     Err(outcome) => return Ok(outcome),
                 },
             };
-            let call = Call { function: code.entries[segment], frame: state.frame.address(0).cast() };
+            let call =
+                Call { function: code.entries[segment], frame: state.frame.address(0).cast() };
             // SAFETY: `acquire` laid the frame out for this kernel, and `enter` set its windows for
             // this slice. A trap or fault returns an error, after which nothing resumes.
             match unsafe { state.fiber.resume(call) } {
@@ -177,11 +191,19 @@ impl State {
                 }
                 Release::Deadlock { segment, vector, lane, reason } => {
                     self.frame.header().vector = vector as u32;
-                    return Err(self.fault(slice, compiled.waits[segment].1, LaneFault(lane, FaultKind::Deadlock(reason))));
+                    return Err(self.fault(
+                        slice,
+                        compiled.waits[segment].1,
+                        LaneFault(lane, FaultKind::Deadlock(reason)),
+                    ));
                 }
             }
         }
-        Ok(if self.begin_blocks(compiled.waits.len() == 1) { Ok(compiled.entry) } else { Err(Outcome::Done) })
+        Ok(if self.begin_blocks(compiled.waits.len() == 1) {
+            Ok(compiled.entry)
+        } else {
+            Err(Outcome::Done)
+        })
     }
 
     /// Points the frame at the next block, or with `whole_row` at as many as follow along x.
@@ -191,9 +213,14 @@ impl State {
         }
         let header = self.frame.header();
         let [width, height, _] = header.grid.map(u64::from);
-        let (row, x) = if self.blocks.start < width { (0, self.blocks.start) } else { (self.blocks.start / width, self.blocks.start % width) };
+        let (row, x) = if self.blocks.start < width {
+            (0, self.blocks.start)
+        } else {
+            (self.blocks.start / width, self.blocks.start % width)
+        };
         let (z, y) = if row < height { (0, row) } else { (row / height, row % height) };
-        let count = if whole_row { (self.blocks.end - self.blocks.start).min(width - x) } else { 1 };
+        let count =
+            if whole_row { (self.blocks.end - self.blocks.start).min(width - x) } else { 1 };
         (header.block, header.row_end) = ([x, y, z].map(|id| id as u32), (x + count) as u32);
         self.blocks.start += count;
         (self.barriers, self.idle_turns) = Default::default();
@@ -208,14 +235,23 @@ impl State {
                 self.frame.header().fuel = -1;
                 Ok(())
             }
-            Request::Trap(trap) => Err(LaneFault(lanes.trailing_zeros() as usize, FaultKind::Trap(*trap))),
+            Request::Trap(trap) => {
+                Err(LaneFault(lanes.trailing_zeros() as usize, FaultKind::Trap(*trap)))
+            }
             Request::Access(access) => self.accessor(slice).serve(access, lanes),
-            Request::Service(service) => services::serve(&mut self.accessor(slice), *service, lanes),
+            Request::Service(service) => {
+                services::serve(&mut self.accessor(slice), *service, lanes)
+            }
         };
         served.map_err(|fault| self.fault(slice, site.span, fault))
     }
 
-    fn fault(&mut self, slice: &Slice, span: Span, LaneFault(lane, kind): LaneFault) -> DeviceError {
+    fn fault(
+        &mut self,
+        slice: &Slice,
+        span: Span,
+        LaneFault(lane, kind): LaneFault,
+    ) -> DeviceError {
         let header = self.frame.header();
         let thread = slice.compiled.geometry.thread(header.vector, lane as u32).unwrap_or_default();
         DeviceError::Fault(Box::new(Fault { kind, span, block: header.block, thread }))

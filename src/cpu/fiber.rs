@@ -35,12 +35,17 @@ impl Fiber {
                 // SAFETY: `resume` requires a segment's function and a frame that is valid for it.
                 unsafe {
                     (*call.frame).handler_state = std::ptr::from_ref(yielder).cast();
-                    std::mem::transmute::<usize, extern "C" fn(*mut Frame)>(call.function)(call.frame);
+                    std::mem::transmute::<usize, extern "C" fn(*mut Frame)>(call.function)(
+                        call.frame,
+                    );
                 }
                 call = yielder.suspend(Event::Returned);
             }
         };
-        Ok(Self { coroutine: Coroutine::with_stack(DefaultStack::new(stack_bytes)?, body), stack_bytes })
+        Ok(Self {
+            coroutine: Coroutine::with_stack(DefaultStack::new(stack_bytes)?, body),
+            stack_bytes,
+        })
     }
 
     /// Makes the call, or goes on with it after a request.

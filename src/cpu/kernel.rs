@@ -57,19 +57,33 @@ impl CpuKernel {
     pub fn new(program: Arc<CpuProgram>, ir: Arc<ir::Kernel>) -> Result<Self, DeviceError> {
         let shared = SharedLayout::new(&ir, program.module.globals());
         let local_bytes = ir.all_functions().map(|function| u64::from(function.frame_bytes)).sum();
-        for (space, used, most) in [("shared", shared.static_bytes, MAX_SHARED_BYTES), ("local", local_bytes, MAX_LOCAL_BYTES)] {
+        for (space, used, most) in [
+            ("shared", shared.static_bytes, MAX_SHARED_BYTES),
+            ("local", local_bytes, MAX_LOCAL_BYTES),
+        ] {
             if used > most {
-                let problem = format!("the kernel needs {used} bytes of {space} memory, and the limit is {most}");
+                let problem = format!(
+                    "the kernel needs {used} bytes of {space} memory, and the limit is {most}"
+                );
                 return Err(CompileError::new(ir.span, problem).into());
             }
         }
         Ok(Self { program, ir, shared, variants: RwLock::default() })
     }
 
-    fn variant(self: &Arc<Self>, block: [u32; 3], arguments: &Arguments) -> Result<Arc<Variant>, DeviceError> {
+    fn variant(
+        self: &Arc<Self>,
+        block: [u32; 3],
+        arguments: &Arguments,
+    ) -> Result<Arc<Variant>, DeviceError> {
         let buffers = arguments.pointers.iter().map(|pointer| pointer.parameter);
         let find = |variants: &[Arc<Variant>]| {
-            variants.iter().find(|known| known.block == block && known.buffers.iter().copied().eq(buffers.clone())).cloned()
+            variants
+                .iter()
+                .find(|known| {
+                    known.block == block && known.buffers.iter().copied().eq(buffers.clone())
+                })
+                .cloned()
         };
         if let Some(known) = find(&self.variants.read()) {
             return Ok(known);
@@ -78,11 +92,18 @@ impl CpuKernel {
         if let Some(known) = find(&variants) {
             return Ok(known);
         }
-        let variant = Arc::new(Variant { block, buffers: buffers.collect(), outcome: OnceLock::new(), finished: Default::default() });
+        let variant = Arc::new(Variant {
+            block,
+            buffers: buffers.collect(),
+            outcome: OnceLock::new(),
+            finished: Default::default(),
+        });
         let (kernel, job) = (self.clone(), variant.clone());
         device::spawn_compiler(move || {
             let compiled = catch_unwind(AssertUnwindSafe(|| kernel.compile(&job)));
-            job.outcome.get_or_init(|| compiled.unwrap_or_else(|_| Err("the compiler failed; see standard error".into())));
+            job.outcome.get_or_init(|| {
+                compiled.unwrap_or_else(|_| Err("the compiler failed; see standard error".into()))
+            });
             let _held = job.finished.0.lock();
             job.finished.1.notify_all();
         })?;
@@ -94,7 +115,8 @@ impl CpuKernel {
     }
 
     fn compile(&self, variant: &Variant) -> Result<Compiled, String> {
-        let (started, target) = (Instant::now(), Target::host().map_err(|error| error.to_string())?);
+        let (started, target) =
+            (Instant::now(), Target::host().map_err(|error| error.to_string())?);
         let launch = Specialization {
             block: variant.block,
             // Four registers to a value hide the latency of arithmetic, and leave enough free.
@@ -120,7 +142,8 @@ impl CpuKernel {
             kernel.segments.len(),
             started.elapsed()
         );
-        let largest = kernel.segments.iter().map(|segment| segment.function.values.len()).max().unwrap_or(0);
+        let largest =
+            kernel.segments.iter().map(|segment| segment.function.values.len()).max().unwrap_or(0);
         Ok(Compiled {
             code,
             geometry: kernel.geometry,
@@ -139,18 +162,29 @@ impl Variant {
     /// Gives `None` if the code is not ready within `patience`.
     pub fn compiled(&self, patience: Duration) -> Result<Option<&Compiled>, DeviceError> {
         if self.outcome.get().is_none() {
-            self.finished.1.wait_while_for(&mut self.finished.0.lock(), |()| self.outcome.get().is_none(), patience);
+            self.finished.1.wait_while_for(
+                &mut self.finished.0.lock(),
+                |()| self.outcome.get().is_none(),
+                patience,
+            );
         }
         let outcome = self.outcome.get().map(Result::as_ref).transpose();
-        outcome.map_err(|problem| DeviceError::Internal(format!("could not generate code: {problem}")))
+        outcome
+            .map_err(|problem| DeviceError::Internal(format!("could not generate code: {problem}")))
     }
 }
 
 impl Kernel for CpuKernel {
-    fn launch(self: Arc<Self>, grid: Grid, arguments: Arguments) -> Result<Box<dyn Launch>, DeviceError> {
+    fn launch(
+        self: Arc<Self>,
+        grid: Grid,
+        arguments: Arguments,
+    ) -> Result<Box<dyn Launch>, DeviceError> {
         let shared_bytes = self.shared.static_bytes + u64::from(grid.shared_bytes);
         if shared_bytes > MAX_SHARED_BYTES {
-            let problem = format!("a block has at most {MAX_SHARED_BYTES} bytes of shared memory, not {shared_bytes}");
+            let problem = format!(
+                "a block has at most {MAX_SHARED_BYTES} bytes of shared memory, not {shared_bytes}"
+            );
             return Err(DeviceError::InvalidArgument(problem));
         }
         let variant = self.variant(grid.block, &arguments)?;

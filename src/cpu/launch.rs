@@ -58,7 +58,12 @@ pub struct Slice<'a> {
 unsafe impl Sync for Slice<'_> {}
 
 impl CpuLaunch {
-    pub fn new(kernel: Arc<CpuKernel>, variant: Arc<Variant>, grid: Grid, mut arguments: Arguments) -> Result<Self, DeviceError> {
+    pub fn new(
+        kernel: Arc<CpuKernel>,
+        variant: Arc<Variant>,
+        grid: Grid,
+        mut arguments: Arguments,
+    ) -> Result<Self, DeviceError> {
         let starts = place_pointers(&kernel, &arguments)?;
         for (pointer, start) in arguments.pointers.iter().zip(&starts) {
             let parameter = &kernel.ir.parameters[pointer.parameter as usize];
@@ -102,31 +107,43 @@ impl CpuLaunch {
     }
 
     fn take_suspended(&self) -> Option<Context> {
-        let context = (self.suspended_count.load(Relaxed) > 0).then(|| self.suspended.lock().pop_front())??;
+        let context = (self.suspended_count.load(Relaxed) > 0)
+            .then(|| self.suspended.lock().pop_front())??;
         self.suspended_count.fetch_sub(1, Relaxed);
         Some(context)
     }
 }
 
 /// Aliases get the same address.
-fn place_pointers(kernel: &CpuKernel, arguments: &Arguments) -> Result<SmallVec<[u64; 4]>, DeviceError> {
+fn place_pointers(
+    kernel: &CpuKernel,
+    arguments: &Arguments,
+) -> Result<SmallVec<[u64; 4]>, DeviceError> {
     let memories = || arguments.pointers.iter().map(|pointer| &pointer.memory);
-    let spans = memories().map(|memory| if let Memory::Host { span, .. } = memory { span + 1 } else { 0 });
+    let spans =
+        memories().map(|memory| if let Memory::Host { span, .. } = memory { span + 1 } else { 0 });
     let transient = addresses::next_transient(spans.max().unwrap_or(0));
     let mut starts = SmallVec::new();
     for memory in memories() {
         starts.push(match memory {
             Memory::Null => 0,
             Memory::Host { span, .. } => transient(*span),
-            Memory::Device(buffer) => allocation(memory).map(|_| buffer.address()).ok_or_else(|| {
-                DeviceError::InvalidArgument("a buffer argument is not memory that the CPU device allocated".into())
-            })?,
+            Memory::Device(buffer) => {
+                allocation(memory).map(|_| buffer.address()).ok_or_else(|| {
+                    DeviceError::InvalidArgument(
+                        "a buffer argument is not memory that the CPU device allocated".into(),
+                    )
+                })?
+            }
         });
     }
     let Some(mut free) = kernel.program.small_addresses else { return Ok(starts) };
     let mut small = SmallVec::new();
     for (memory, wide) in memories().zip(&starts) {
-        let earlier = starts.iter().position(|other| other == wide).and_then(|index| small.get(index).copied());
+        let earlier = starts
+            .iter()
+            .position(|other| other == wide)
+            .and_then(|index| small.get(index).copied());
         small.push(match (memory, earlier) {
             (_, Some(start)) => start,
             (Memory::Null, _) => 0,
@@ -150,11 +167,21 @@ impl Launch for CpuLaunch {
         }
         let (launch, shares) = (&*self, self.shares.as_ref().expect("set above"));
         host.with_spans(&mut |spans| {
-            Slice { launch, compiled, shares, spans, deadline: OnceLock::new(), is_over: AtomicBool::new(false) }.run();
+            Slice {
+                launch,
+                compiled,
+                shares,
+                spans,
+                deadline: OnceLock::new(),
+                is_over: AtomicBool::new(false),
+            }
+            .run();
         })?;
         let is_finished = !self.has_work(shares);
         if is_finished {
-            compiled.fuel_per_block.store(self.fuel_burnt.load(Relaxed) / self.grid.block_count() + 1, Relaxed);
+            compiled
+                .fuel_per_block
+                .store(self.fuel_burnt.load(Relaxed) / self.grid.block_count() + 1, Relaxed);
         }
 
         let output = std::mem::take(self.output.get_mut());
@@ -182,7 +209,8 @@ impl Slice<'_> {
 
     fn take_part(&self, seat: usize, crew: Option<&Crew>) {
         let result = catch_unwind(AssertUnwindSafe(|| self.run_blocks(seat, crew)));
-        let defect = |_| Err(DeviceError::Internal("the CPU device failed; see standard error".into()));
+        let defect =
+            |_| Err(DeviceError::Internal("the CPU device failed; see standard error".into()));
         if let Err(error) = result.unwrap_or_else(defect) {
             self.is_over.store(true, Relaxed);
             self.launch.failure.lock().get_or_insert(error);
@@ -194,7 +222,9 @@ impl Slice<'_> {
         let (mut spare, mut stalled) = (None::<Context>, false);
         while !self.is_over.load(Relaxed) {
             // A stalled block may be waiting for one that has not begun.
-            let prefers_new = stalled && launch.suspended_count.load(Relaxed) < MAX_RESIDENT && self.shares.has_blocks();
+            let prefers_new = stalled
+                && launch.suspended_count.load(Relaxed) < MAX_RESIDENT
+                && self.shares.has_blocks();
             let mut context = match (!prefers_new).then(|| launch.take_suspended()).flatten() {
                 Some(mut context) => {
                     context.enter(self);
@@ -210,7 +240,9 @@ impl Slice<'_> {
             let outcome = context.run(self, crew)?;
             stalled = outcome == Outcome::Stalled;
             match outcome {
-                Outcome::Done => spare.replace(context).into_iter().for_each(|extra| self.release(extra)),
+                Outcome::Done => {
+                    spare.replace(context).into_iter().for_each(|extra| self.release(extra))
+                }
                 Outcome::Paused | Outcome::Stalled => launch.suspend(context),
             }
         }
@@ -237,20 +269,32 @@ impl Slice<'_> {
 
     /// Each parameter that is a buffer, with its window for this slice.
     pub fn argument_windows(&self) -> impl Iterator<Item = (u32, Window)> {
-        (0..self.launch.starts.len()).map(|index| (self.launch.arguments.pointers[index].parameter, self.window(index)))
+        (0..self.launch.starts.len())
+            .map(|index| (self.launch.arguments.pointers[index].parameter, self.window(index)))
     }
 
     pub fn parameter_window(&self, parameter: u32) -> Window {
-        let index = self.launch.arguments.pointers.binary_search_by_key(&parameter, |pointer| pointer.parameter);
+        let index = self
+            .launch
+            .arguments
+            .pointers
+            .binary_search_by_key(&parameter, |pointer| pointer.parameter);
         index.map_or(Window::EMPTY, |index| self.window(index))
     }
 
     fn window(&self, index: usize) -> Window {
-        let (memory, start) = (&self.launch.arguments.pointers[index].memory, self.launch.starts[index]);
+        let (memory, start) =
+            (&self.launch.arguments.pointers[index].memory, self.launch.starts[index]);
         let Memory::Host { span, writable, .. } = *memory else {
-            return allocation(memory).map_or(Window::EMPTY, |allocation| allocation.window(start, true));
+            return allocation(memory)
+                .map_or(Window::EMPTY, |allocation| allocation.window(start, true));
         };
         let HostSpan { start: host, bytes } = self.spans[span as usize];
-        Window { host, start, readable: bytes as u64, writable: if writable { bytes as u64 } else { 0 } }
+        Window {
+            host,
+            start,
+            readable: bytes as u64,
+            writable: if writable { bytes as u64 } else { 0 },
+        }
     }
 }

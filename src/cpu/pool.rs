@@ -95,8 +95,11 @@ impl Crew<'_> {
 
 impl Drop for Crew<'_> {
     fn drop(&mut self) {
-        let take_back = |index: usize| self.pool.mailboxes[index].state.compare_exchange(self.job(), IDLE, Relaxed, Relaxed);
-        let accepted = self.offered.borrow().iter().filter(|&&index| take_back(index).is_err()).count();
+        let take_back = |index: usize| {
+            self.pool.mailboxes[index].state.compare_exchange(self.job(), IDLE, Relaxed, Relaxed)
+        };
+        let accepted =
+            self.offered.borrow().iter().filter(|&&index| take_back(index).is_err()).count();
         let mut spins = 0u32;
         while self.job.finished.load(Acquire) < accepted {
             spins += 1;
@@ -113,7 +116,9 @@ impl Mailbox {
             return false;
         }
         let mailbox = self.clone();
-        let spawned = thread::Builder::new().name(format!("sunda-worker-{seat}")).spawn(move || mailbox.serve(seat));
+        let spawned = thread::Builder::new()
+            .name(format!("sunda-worker-{seat}"))
+            .spawn(move || mailbox.serve(seat));
         *self.thread.lock() = spawned.as_ref().ok().map(|handle| handle.thread().clone());
         self.state.store(if spawned.is_ok() { IDLE } else { ABSENT }, SeqCst);
         spawned.is_ok()
@@ -136,7 +141,9 @@ impl Mailbox {
         loop {
             for _ in 0..64 {
                 let state = self.state.load(Relaxed);
-                if ![IDLE, BUSY].contains(&state) && self.state.compare_exchange(state, BUSY, Acquire, Relaxed).is_ok() {
+                if ![IDLE, BUSY].contains(&state)
+                    && self.state.compare_exchange(state, BUSY, Acquire, Relaxed).is_ok()
+                {
                     return Some(state);
                 }
                 std::hint::spin_loop();
@@ -147,7 +154,9 @@ impl Mailbox {
                     thread::park_timeout(LINGER);
                 }
                 self.asleep.store(false, SeqCst);
-                if since.elapsed() > LINGER && self.state.compare_exchange(IDLE, ABSENT, Release, Relaxed).is_ok() {
+                if since.elapsed() > LINGER
+                    && self.state.compare_exchange(IDLE, ABSENT, Release, Relaxed).is_ok()
+                {
                     return None;
                 }
                 since = Instant::now();

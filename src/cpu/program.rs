@@ -33,8 +33,10 @@ pub struct CpuProgram {
 
 impl CpuProgram {
     pub fn new(module: Arc<dyn ir::Module>, pool: Arc<Pool>) -> Result<Self, DeviceError> {
-        let mut small_addresses = (module.pointer_type() == Type::I32).then(SmallAddresses::default);
-        let mut take_small = |bytes| small_addresses.as_mut().map(|addresses| addresses.take(bytes)).transpose();
+        let mut small_addresses =
+            (module.pointer_type() == Type::I32).then(SmallAddresses::default);
+        let mut take_small =
+            |bytes| small_addresses.as_mut().map(|addresses| addresses.take(bytes)).transpose();
         let (mut addresses, mut globals) = (SecondaryMap::new(), SecondaryMap::new());
         let mut constant_bytes = 0u64;
         for (id, global) in module.globals() {
@@ -47,7 +49,8 @@ impl CpuProgram {
                 addresses[id] = constant_bytes.next_multiple_of(u64::from(global.align).max(16));
                 constant_bytes = addresses[id].saturating_add(size);
                 if constant_bytes > GENERIC_WINDOW_BYTES {
-                    let problem = format!("constant memory is limited to {GENERIC_WINDOW_BYTES} bytes");
+                    let problem =
+                        format!("constant memory is limited to {GENERIC_WINDOW_BYTES} bytes");
                     return Err(CompileError::new(global.span, problem).into());
                 }
             }
@@ -55,7 +58,16 @@ impl CpuProgram {
         let small_heap_start = take_small(HEAP_BYTES)?;
         let constants = Allocation::new(constant_bytes, "constant memory")?;
         let heap = OnceCell::new();
-        let program = Self { module, pool, addresses, small_addresses, globals, constants, heap, small_heap_start };
+        let program = Self {
+            module,
+            pool,
+            addresses,
+            small_addresses,
+            globals,
+            constants,
+            heap,
+            small_heap_start,
+        };
         program.initialize_variables()?;
         Ok(program)
     }
@@ -67,7 +79,9 @@ impl CpuProgram {
             for relocation in &global.relocations {
                 let address = match relocation.symbol {
                     Symbol::Global(id) => self.addresses[id],
-                    Symbol::Generic(id) => self.addresses[id] + generic_start(self.module.globals()[id].space),
+                    Symbol::Generic(id) => {
+                        self.addresses[id] + generic_start(self.module.globals()[id].space)
+                    }
                     Symbol::Function(id) => id.address(),
                 };
                 let value = address.wrapping_add_signed(relocation.addend) >> relocation.shift;
@@ -78,7 +92,9 @@ impl CpuProgram {
     }
 
     pub fn global_window(&self, id: GlobalId) -> Window {
-        self.globals[id].as_ref().map_or(Window::EMPTY, |memory| memory.window(self.addresses[id], true))
+        self.globals[id]
+            .as_ref()
+            .map_or(Window::EMPTY, |memory| memory.window(self.addresses[id], true))
     }
 
     pub fn constant_window(&self) -> Window {
@@ -87,14 +103,23 @@ impl CpuProgram {
 
     /// The heap and its address. It takes no memory until a kernel asks.
     pub fn heap(&self) -> Result<(&Heap, u64), DeviceError> {
-        let create = || Ok::<_, DeviceError>((Heap::new(HEAP_BYTES), Allocation::new(HEAP_BYTES, "the kernels' heap")?));
+        let create = || {
+            Ok::<_, DeviceError>((
+                Heap::new(HEAP_BYTES),
+                Allocation::new(HEAP_BYTES, "the kernels' heap")?,
+            ))
+        };
         let (heap, memory) = self.heap.get_or_try_init(create)?;
         Ok((heap, self.small_heap_start.unwrap_or(memory.address())))
     }
 
     /// The variables and the heap of a program with 32-bit pointers.
     pub fn small_windows(&self) -> impl Iterator<Item = Window> {
-        let heap = self.heap.get().zip(self.small_heap_start).map(|((_, memory), start)| memory.window(start, true));
+        let heap = self
+            .heap
+            .get()
+            .zip(self.small_heap_start)
+            .map(|((_, memory), start)| memory.window(start, true));
         self.globals.keys().map(|id| self.global_window(id)).chain(heap)
     }
 }
@@ -109,7 +134,11 @@ impl Program for CpuProgram {
         if global.space != Space::Constant {
             return Some(self.globals[id].clone()?);
         }
-        Some(Arc::new(ConstantVariable { bank: self.constants.clone(), offset: self.addresses[id], bytes: global.size? }))
+        Some(Arc::new(ConstantVariable {
+            bank: self.constants.clone(),
+            offset: self.addresses[id],
+            bytes: global.size?,
+        }))
     }
 }
 

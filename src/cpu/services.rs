@@ -14,9 +14,12 @@ use crate::ir::Service;
 pub fn serve(accessor: &mut Accessor, service: Service, lanes: u64) -> Result<(), LaneFault> {
     for lane in set_bits(lanes) {
         let operands = &accessor.frame.header().operands[Frame::FIRST_DATUM..];
-        let args = std::array::from_fn(|index| u64::from_le_bytes(operands[index].as_chunks().0[lane]));
-        let result = Thread { accessor, lane }.call(service, args).map_err(|kind| LaneFault(lane, kind))?;
-        accessor.frame.header().operands[Frame::FIRST_DATUM].as_chunks_mut().0[lane] = result.to_le_bytes();
+        let args =
+            std::array::from_fn(|index| u64::from_le_bytes(operands[index].as_chunks().0[lane]));
+        let result =
+            Thread { accessor, lane }.call(service, args).map_err(|kind| LaneFault(lane, kind))?;
+        accessor.frame.header().operands[Frame::FIRST_DATUM].as_chunks_mut().0[lane] =
+            result.to_le_bytes();
     }
     Ok(())
 }
@@ -39,16 +42,23 @@ impl Thread<'_, '_> {
                 count as u64
             }
             Service::AssertFailed => {
-                let (message, file, function) = (self.text(args[0])?, self.text(args[1])?, self.text(args[3])?);
+                let (message, file, function) =
+                    (self.text(args[0])?, self.text(args[1])?, self.text(args[3])?);
                 return Err(FaultKind::Assertion { message, file, line: args[2] as u32, function });
             }
             Service::Allocate => {
-                let allocate = |(heap, start): (&super::heap::Heap, u64)| Some(start + heap.allocate(args[0])?);
+                let allocate = |(heap, start): (&super::heap::Heap, u64)| {
+                    Some(start + heap.allocate(args[0])?)
+                };
                 launch.kernel.program.heap().ok().and_then(allocate).unwrap_or(0)
             }
             Service::Free if args[0] == 0 => 0,
             Service::Free => {
-                let freed = launch.kernel.program.heap().is_ok_and(|(heap, start)| heap.free(args[0].wrapping_sub(start)).is_ok());
+                let freed = launch
+                    .kernel
+                    .program
+                    .heap()
+                    .is_ok_and(|(heap, start)| heap.free(args[0].wrapping_sub(start)).is_ok());
                 freed.then_some(0).ok_or(FaultKind::BadFree(args[0]))?
             }
             Service::Clock => EPOCH.elapsed().as_nanos() as u64,

@@ -22,7 +22,11 @@ struct Share {
 impl Shares {
     pub fn new(blocks: u64, count: usize, chunk: u64) -> Self {
         let boundary = |index: usize| (u128::from(blocks) * index as u128 / count as u128) as u64;
-        let share = |index| Share { next: boundary(index).into(), end: boundary(index + 1), _padding: [0; 14] };
+        let share = |index| Share {
+            next: boundary(index).into(),
+            end: boundary(index + 1),
+            _padding: [0; 14],
+        };
         Self { shares: (0..count).map(share).collect(), chunk }
     }
 

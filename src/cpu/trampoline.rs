@@ -46,8 +46,17 @@ pub fn handler(target: &Target) -> RequestHandler {
     preserving!(
         avx,
         512,
-        [".irp n, 0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15", "vmovaps [rsp + 32*\\n], ymm\\n", ".endr", "vzeroupper"],
-        [".irp n, 0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15", "vmovaps ymm\\n, [rsp + 32*\\n]", ".endr"]
+        [
+            ".irp n, 0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15",
+            "vmovaps [rsp + 32*\\n], ymm\\n",
+            ".endr",
+            "vzeroupper"
+        ],
+        [
+            ".irp n, 0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15",
+            "vmovaps ymm\\n, [rsp + 32*\\n]",
+            ".endr"
+        ]
     );
     preserving!(
         avx512,

@@ -77,7 +77,8 @@ pub trait Buffer: Any + Send + Sync {
         if offset.checked_add(length as u64).is_some_and(|end| end <= bytes) {
             return Ok(());
         }
-        let problem = format!("{length} bytes at offset {offset} do not fit a buffer of {bytes} bytes");
+        let problem =
+            format!("{length} bytes at offset {offset} do not fit a buffer of {bytes} bytes");
         Err(DeviceError::InvalidArgument(problem))
     }
 }

@@ -87,18 +87,26 @@ impl Flow<'_> {
         let Terminator::Branch(condition, edges) = &self.function.blocks[block].terminator else {
             return false;
         };
-        let [(early_a, a), (early_b, b)] = [0, 1].map(|i| self.arm(&edges[i]).unwrap_or((&[], &edges[i])));
+        let [(early_a, a), (early_b, b)] =
+            [0, 1].map(|i| self.arm(&edges[i]).unwrap_or((&[], &edges[i])));
         if a.target != b.target {
             return false;
         }
-        let (condition, mut insts, mut edge, other) = (*condition, [early_a, early_b].concat(), a.clone(), b.clone());
-        for arm in edges.clone().map(|arm| arm.target).into_iter().filter(|&arm| arm != edge.target) {
+        let (condition, mut insts, mut edge, other) =
+            (*condition, [early_a, early_b].concat(), a.clone(), b.clone());
+        for arm in edges.clone().map(|arm| arm.target).into_iter().filter(|&arm| arm != edge.target)
+        {
             self.function.blocks[arm].insts.clear();
             self.function.blocks[arm].terminator = Terminator::Exit;
         }
         for (argument, &otherwise) in edge.args.iter_mut().zip(&other.args) {
             let ty = self.function.type_of(otherwise);
-            *argument = self.function.create(Op::Select, ty, &[condition, *argument, otherwise], Span::default());
+            *argument = self.function.create(
+                Op::Select,
+                ty,
+                &[condition, *argument, otherwise],
+                Span::default(),
+            );
             insts.push(*argument);
         }
         self.entries[edge.target] -= 1;
@@ -109,12 +117,18 @@ impl Flow<'_> {
 
     fn absorb_successor(&mut self, block: Block) -> bool {
         let Terminator::Jump(edge) = &self.function.blocks[block].terminator else { return false };
-        if self.entries[edge.target] != 1 || self.entries[block] == 0 && block != Function::ENTRY || edge.target == block {
+        if self.entries[edge.target] != 1
+            || self.entries[block] == 0 && block != Function::ENTRY
+            || edge.target == block
+        {
             return false;
         }
         let edge = edge.clone();
         let next = &mut self.function.blocks[edge.target];
-        let (insts, terminator) = (std::mem::take(&mut next.insts), std::mem::replace(&mut next.terminator, Terminator::Exit));
+        let (insts, terminator) = (
+            std::mem::take(&mut next.insts),
+            std::mem::replace(&mut next.terminator, Terminator::Exit),
+        );
         for (parameter, argument) in next.params.drain(..).zip(edge.args) {
             self.aliases.insert(parameter, argument);
         }

@@ -9,7 +9,8 @@ pub fn remove(function: &mut Function) {
     let cfg = Cfg::new(function);
     let live = find_live(function, &cfg);
     for &block in cfg.order() {
-        let mut terminator = std::mem::replace(&mut function.blocks[block].terminator, Terminator::Exit);
+        let mut terminator =
+            std::mem::replace(&mut function.blocks[block].terminator, Terminator::Exit);
         for edge in terminator.edges_mut() {
             let mut parameters = function.blocks[edge.target].params.iter();
             edge.args.retain(|_| parameters.next().is_some_and(|&p| live.contains(p)));

@@ -81,7 +81,8 @@ pub fn copy_body(source: &Function, target: &mut Function, entry: Block) -> Vec<
     for block in cfg.order() {
         let (data, copy) = (&source.blocks[*block], blocks[block]);
         let mut copy_all = |list: &[Value]| -> Vec<Value> {
-            let copy_one = |&v: &Value| *values[v].insert(target.values.push(source.values[v].clone()));
+            let copy_one =
+                |&v: &Value| *values[v].insert(target.values.push(source.values[v].clone()));
             list.iter().map(copy_one).collect()
         };
         let (params, insts) = (copy_all(&data.params), copy_all(&data.insts));
@@ -107,7 +108,10 @@ pub fn size(function: &Function) -> usize {
 }
 
 /// Offers each instruction to `replace`, which may build a value to stand for it.
-pub fn rewrite(function: &mut Function, mut replace: impl FnMut(&mut Builder, &Inst) -> Option<Value>) {
+pub fn rewrite(
+    function: &mut Function,
+    mut replace: impl FnMut(&mut Builder, &Inst) -> Option<Value>,
+) {
     let mut aliases = Aliases::default();
     for block in function.blocks.keys() {
         let insts = std::mem::take(&mut function.blocks[block].insts);

@@ -10,7 +10,10 @@ pub fn evaluate(op: Op, result: Type, operand: Type, args: &[u64]) -> Option<u64
         (Op::Compare(predicate), &[a, b]) => compare(predicate, operand, a, b)?.into(),
         (Op::Select, &[condition, a, b]) => [b, a][condition as usize],
         (Op::Convert(Conversion::SignExtend), &[a]) => operand.signed(a) as u64,
-        (Op::Convert(Conversion::Bitcast | Conversion::Truncate | Conversion::ZeroExtend), &[a]) => a,
+        (
+            Op::Convert(Conversion::Bitcast | Conversion::Truncate | Conversion::ZeroExtend),
+            &[a],
+        ) => a,
         _ => return None,
     };
     Some(bits & result.mask())

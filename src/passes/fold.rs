@@ -90,7 +90,8 @@ impl Folder<'_> {
         };
         let condition = self.aliases.resolve(condition);
         if let Some((inverse, 1)) = self.with_constant(condition, BinaryOp::Xor)
-            && let Terminator::Branch(condition, edges) = &mut self.function.blocks[self.block].terminator
+            && let Terminator::Branch(condition, edges) =
+                &mut self.function.blocks[self.block].terminator
         {
             *condition = inverse;
             edges.swap(0, 1);
@@ -140,11 +141,15 @@ impl Folder<'_> {
         let first = *args.first()?;
         let constants: Option<SmallVec<[u64; 3]>> =
             args.iter().map(|&arg| self.function.constant(arg)).collect();
-        if let Some(bits) = constants.and_then(|c| evaluate(op, ty, self.function.type_of(first), &c)) {
+        if let Some(bits) =
+            constants.and_then(|c| evaluate(op, ty, self.function.type_of(first), &c))
+        {
             return Some(self.constant(ty, bits));
         }
         match (op, args) {
-            (Op::Binary(op), &[a, b]) if ty.is_integer() => self.simplify_binary(op, ty, a, b, span),
+            (Op::Binary(op), &[a, b]) if ty.is_integer() => {
+                self.simplify_binary(op, ty, a, b, span)
+            }
             (Op::Convert(conversion), _) => self.simplify_conversion(conversion, ty, first, span),
             (Op::Select, &[condition, a, b]) => match self.function.constant(condition) {
                 Some(0) => Some(b),
@@ -166,7 +171,14 @@ impl Folder<'_> {
         }
     }
 
-    fn simplify_binary(&mut self, op: BinaryOp, ty: Type, a: Value, b: Value, span: Span) -> Option<Value> {
+    fn simplify_binary(
+        &mut self,
+        op: BinaryOp,
+        ty: Type,
+        a: Value,
+        b: Value,
+        span: Span,
+    ) -> Option<Value> {
         use BinaryOp::*;
         let associative = matches!(op, Add | Mul | And | Or | Xor);
         let Some(c) = self.function.constant(b) else {
@@ -193,12 +205,20 @@ impl Folder<'_> {
         Some(self.make(Op::Binary(op), ty, &[a, c], span))
     }
 
-    fn simplify_conversion(&mut self, outer: Conversion, ty: Type, a: Value, span: Span) -> Option<Value> {
+    fn simplify_conversion(
+        &mut self,
+        outer: Conversion,
+        ty: Type,
+        a: Value,
+        span: Span,
+    ) -> Option<Value> {
         use Conversion::*;
         let (Op::Convert(inner), &[source]) = self.definition(a) else { return None };
         let from = self.function.type_of(source);
         let combined = match (outer, inner) {
-            (Bitcast, Bitcast) | (Truncate, ZeroExtend | SignExtend) if from == ty => return Some(source),
+            (Bitcast, Bitcast) | (Truncate, ZeroExtend | SignExtend) if from == ty => {
+                return Some(source);
+            }
             (Truncate, ZeroExtend | SignExtend) if from.bits() < ty.bits() => inner,
             (Truncate, Truncate | ZeroExtend | SignExtend) => Truncate,
             (ZeroExtend | SignExtend, ZeroExtend) | (SignExtend, SignExtend) => inner,

@@ -73,13 +73,17 @@ fn frame_accesses(function: &Function) -> Option<FxHashMap<Value, Place>> {
         if inst.args.iter().skip(1).any(|arg| pointers.contains_key(arg)) {
             return None;
         }
-        let Some(&(offset, space)) = inst.args.first().and_then(|arg| pointers.get(arg)) else { continue };
+        let Some(&(offset, space)) = inst.args.first().and_then(|arg| pointers.get(arg)) else {
+            continue;
+        };
         let derived = match (inst.op, space) {
             (Op::Binary(BinaryOp::Add), _) => {
                 let addend = inst.ty.signed(function.constant(inst.args[1])?);
                 (offset.checked_add_signed(addend.try_into().ok()?)?, space)
             }
-            (Op::Convert(Conversion::ZeroExtend | Conversion::Truncate), Space::Local) if inst.ty.bits() >= 32 => {
+            (Op::Convert(Conversion::ZeroExtend | Conversion::Truncate), Space::Local)
+                if inst.ty.bits() >= 32 =>
+            {
                 (offset, space)
             }
             (Op::ToGeneric(Space::Local), Space::Local) => (offset, Space::Generic),
@@ -99,18 +103,29 @@ fn frame_accesses(function: &Function) -> Option<FxHashMap<Value, Place>> {
         pointers.insert(value, derived);
     }
     let mut passed_on = function.blocks.values().flat_map(|block| block.terminator.operands());
-    (function.frame_bytes > 0 && !passed_on.any(|value| pointers.contains_key(&value))).then_some(accesses)
+    (function.frame_bytes > 0 && !passed_on.any(|value| pointers.contains_key(&value)))
+        .then_some(accesses)
 }
 
 /// A variable for each offset, if accesses that overlap agree on their extent.
-fn make_cells(function: &mut Function, accesses: &FxHashMap<Value, Place>) -> Option<FxHashMap<u32, Variable>> {
+fn make_cells(
+    function: &mut Function,
+    accesses: &FxHashMap<Value, Place>,
+) -> Option<FxHashMap<u32, Variable>> {
     let mut types = BTreeMap::new();
     for place in accesses.values() {
-        if place.offsets().any(|offset| *types.entry(offset).or_insert(place.element) != place.element) {
+        if place
+            .offsets()
+            .any(|offset| *types.entry(offset).or_insert(place.element) != place.element)
+        {
             return None;
         }
     }
-    if types.iter().zip(types.keys().skip(1)).any(|((offset, ty), &next)| offset + ty.bytes() > next) {
+    if types
+        .iter()
+        .zip(types.keys().skip(1))
+        .any(|((offset, ty), &next)| offset + ty.bytes() > next)
+    {
         return None;
     }
     Some(types.into_iter().map(|(offset, ty)| (offset, function.variables.push(ty))).collect())

@@ -3,7 +3,9 @@
 use rustc_hash::FxHashMap;
 
 use super::edit;
-use crate::ir::{Builder, Function, FunctionId, Kernel, Op, Predicate, Terminator, Trap, Type, Value, Variable};
+use crate::ir::{
+    Builder, Function, FunctionId, Kernel, Op, Predicate, Terminator, Trap, Type, Value, Variable,
+};
 
 struct Signature {
     id: FunctionId,
@@ -36,7 +38,9 @@ pub fn resolve_calls(kernel: &mut Kernel) {
 }
 
 /// For each indirect call, the results that are used, and the variables that now hold them.
-fn read_results_from_variables(function: &mut Function) -> FxHashMap<Value, Vec<(usize, Variable)>> {
+fn read_results_from_variables(
+    function: &mut Function,
+) -> FxHashMap<Value, Vec<(usize, Variable)>> {
     let mut results = FxHashMap::<Value, Vec<_>>::default();
     for value in function.values.keys() {
         let inst = &function.values[value];
@@ -52,13 +56,21 @@ fn read_results_from_variables(function: &mut Function) -> FxHashMap<Value, Vec<
     results
 }
 
-fn dispatch(mut b: Builder, call: Value, results: &[(usize, Variable)], signatures: &[Signature], after: crate::ir::Block) {
+fn dispatch(
+    mut b: Builder,
+    call: Value,
+    results: &[(usize, Variable)],
+    signatures: &[Signature],
+    after: crate::ir::Block,
+) {
     let inst = b.function.values[call].clone();
     let (address, args) = (inst.args[0], &inst.args[1..]);
     b.span = inst.span;
     for callee in signatures {
         let fits = args.iter().map(|&arg| b.type_of(arg)).eq(callee.parameters.iter().copied())
-            && results.iter().all(|&(index, v)| callee.results.get(index) == Some(&b.function.variables[v]));
+            && results
+                .iter()
+                .all(|&(index, v)| callee.results.get(index) == Some(&b.function.variables[v]));
         if !fits {
             continue;
         }

@@ -60,7 +60,10 @@ fn inline_into(caller: &mut Function, callees: &BTreeMap<FunctionId, Function>) 
             let Some(callee) = callees.get(&id) else { continue };
 
             let after = edit::split_block(caller, block, at + 1);
-            results.insert(call, callee.results.iter().map(|&ty| caller.add_parameter(after, ty)).collect());
+            results.insert(
+                call,
+                callee.results.iter().map(|&ty| caller.add_parameter(after, ty)).collect(),
+            );
             let start = caller.add_block();
             caller.blocks[block].insts.pop();
             let args = caller.values[call].args.to_vec();
@@ -68,7 +71,8 @@ fn inline_into(caller: &mut Function, callees: &BTreeMap<FunctionId, Function>) 
             for copy in edit::copy_body(callee, caller, start) {
                 let data = &mut caller.blocks[copy];
                 if let Terminator::Return(args) = &mut data.terminator {
-                    data.terminator = Terminator::Jump(Edge { target: after, args: std::mem::take(args) });
+                    data.terminator =
+                        Terminator::Jump(Edge { target: after, args: std::mem::take(args) });
                 }
                 for &inst in &data.insts {
                     if let Op::FrameAddress(offset) = &mut caller.values[inst].op {
@@ -77,7 +81,8 @@ fn inline_into(caller: &mut Function, callees: &BTreeMap<FunctionId, Function>) 
                 }
             }
             if callee.frame_bytes > 0 {
-                caller.frame_bytes = caller.frame_bytes.max(callee_frame.saturating_add(callee.frame_bytes));
+                caller.frame_bytes =
+                    caller.frame_bytes.max(callee_frame.saturating_add(callee.frame_bytes));
             }
         }
     }

@@ -138,7 +138,9 @@ impl<'d> Reaching<'d> {
 
     fn at_end(&mut self, function: &mut Function, block: Block) -> Value {
         match self.nearest_site(block) {
-            Some(site) => self.sites[&site].written.unwrap_or_else(|| self.at_start(function, site)),
+            Some(site) => {
+                self.sites[&site].written.unwrap_or_else(|| self.at_start(function, site))
+            }
             None => self.zero,
         }
     }

@@ -39,7 +39,8 @@ pub struct Devices {
 
 impl Devices {
     pub fn probe(choice: DeviceChoice, threads: NonZeroUsize) -> Self {
-        let mut all: Vec<Arc<dyn Device>> = Vec::with_capacity(threads.get());
+        let mut all: Vec<Arc<dyn Device>> =
+            vec![Arc::new(crate::cpu::CpuDevice::new(threads.get()))];
         let why_no_gpu = probe_gpus().map(|gpus| all.extend(gpus)).err();
         for (index, device) in all.iter().enumerate() {
             log::debug!("probe: device {index} is {}", device.name());

@@ -121,6 +121,16 @@ impl Target {
         }
     }
 
+    /// On x86-64, the width of the vector registers that code may use, even where
+    /// [`Target::vector_bits`] is less. `None` for AVX-512 with narrow mask registers.
+    pub fn register_file(&self) -> Option<u32> {
+        let has = |name: &str| self.attributes.split(',').any(|attribute| attribute == name);
+        match (has("+avx512f"), has("+avx")) {
+            (true, _) => has("+avx512bw").then_some(512),
+            (false, avx) => Some(if avx { 256 } else { 128 }),
+        }
+    }
+
     /// Runs passes, given as `opt -passes` takes them.
     pub fn optimize(&self, module: &mut Module, pipeline: &str) -> Result<(), Error> {
         let pipeline = c_string(pipeline);

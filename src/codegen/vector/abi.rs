@@ -104,8 +104,13 @@ pub struct Spread {
 
 impl Spread {
     pub(super) fn new(shape: &Shape, lanes: u32) -> Self {
-        let addend = |lane| if shape.is_constant() { shape.offset(lane) } else { shape.distance(lane) as u64 };
-        Self { shift: (!shape.is_constant()).then(|| shape.group().ilog2()), addends: (0..lanes).map(addend).collect() }
+        let addend = |lane| {
+            if shape.is_constant() { shape.offset(lane) } else { shape.distance(lane) as u64 }
+        };
+        Self {
+            shift: (!shape.is_constant()).then(|| shape.group().ilog2()),
+            addends: (0..lanes).map(addend).collect(),
+        }
     }
 }
 
@@ -146,7 +151,11 @@ impl Layout {
     pub(super) fn new(kernel: &VectorKernel, argument_bytes: u32, origins: Vec<Origin>) -> Self {
         let (vectors, lanes) = (kernel.geometry.vectors() as usize, kernel.geometry.lanes as usize);
         let mut record = Cursor(0);
-        let slots: Vec<usize> = kernel.slots.iter().map(|(ty, shape)| record.take(slot_bytes(*ty, shape, lanes))).collect();
+        let slots: Vec<usize> = kernel
+            .slots
+            .iter()
+            .map(|(ty, shape)| record.take(slot_bytes(*ty, shape, lanes)))
+            .collect();
         let slot_stride = record.0.next_multiple_of(64);
         let local_stride = kernel.local_bytes as usize * lanes;
 
@@ -161,7 +170,18 @@ impl Layout {
         let first_record = frame.take(slot_stride * vectors);
         let slots = slots.into_iter().map(|offset| first_record + offset).collect();
         let (local, shared) = (frame.take(local_stride * vectors), frame.take(64));
-        Self { ready, arrived, arguments, windows, origins, slots, slot_stride, local, local_stride, shared }
+        Self {
+            ready,
+            arrived,
+            arguments,
+            windows,
+            origins,
+            slots,
+            slot_stride,
+            local,
+            local_stride,
+            shared,
+        }
     }
 
     pub fn queue(&self, wait: Wait) -> Queue {

@@ -57,7 +57,8 @@ impl<'m> Emitter<'_, 'm> {
     /// Gives the fuel that this takes, apart from the iterations of loops.
     fn each_vector(&mut self) -> u64 {
         let (b, vectors) = (self.b, u64::from(self.kernel.geometry.vectors()));
-        let (before, head, finish, after) = (b.block(), b.new_block(), b.new_block(), b.new_block());
+        let (before, head, finish, after) =
+            (b.block(), b.new_block(), b.new_block(), b.new_block());
         b.br(head);
         b.position(head);
         let vector = b.phi(b.int(64), &[(b.i64(0), before)]);
@@ -78,7 +79,9 @@ impl<'m> Emitter<'_, 'm> {
     fn take_ready_lanes(&self, idle: Block<'m>) -> Value<'m> {
         let (b, geometry) = (self.b, self.kernel.geometry);
         if self.number == self.kernel.entry {
-            let masks = b.ty(ir::Type::I64, geometry.vectors()).constants((0..geometry.vectors()).map(|v| geometry.occupied(v)));
+            let masks = b
+                .ty(ir::Type::I64, geometry.vectors())
+                .constants((0..geometry.vectors()).map(|v| geometry.occupied(v)));
             let mask = match masks.as_constant() {
                 Some(same) => b.i64(same),
                 None => self.spilled_lane(b.constant_data(masks, 8), b.int(64), self.vector),
@@ -95,13 +98,21 @@ impl<'m> Emitter<'_, 'm> {
 
     fn blocks(&mut self, finish: Block<'m>) -> u64 {
         let (b, schedule) = (self.b, &self.segment.schedule);
-        let mut stations = Stations { blocks: FxHashMap::default(), finish, costs: SecondaryMap::new() };
+        let mut stations =
+            Stations { blocks: FxHashMap::default(), finish, costs: SecondaryMap::new() };
         let mut cost = 1;
         for &block in schedule.order() {
             let data = &self.function.blocks[block];
-            let places = |&p: &ir::Value| self.part_types(self.function.type_of(p), self.shape(p)).map(|ty| b.alloca(ty, 8)).collect();
+            let places = |&p: &ir::Value| {
+                self.part_types(self.function.type_of(p), self.shape(p))
+                    .map(|ty| b.alloca(ty, 8))
+                    .collect()
+            };
             let (test, body, mask) = (b.new_block(), b.new_block(), b.alloca(self.mask_type(), 8));
-            stations.blocks.insert(block, Station { test, body, mask, parameters: data.params.iter().map(places).collect() });
+            stations.blocks.insert(
+                block,
+                Station { test, body, mask, parameters: data.params.iter().map(places).collect() },
+            );
             stations.costs[block] = cost;
             cost += 1 + data.insts.iter().map(|&inst| self.fuel_for(inst)).sum::<u64>();
         }
@@ -140,7 +151,8 @@ impl<'m> Emitter<'_, 'm> {
         self.widened.clear();
         for (&parameter, places) in data.params.iter().zip(&station.parameters) {
             let types = self.part_types(self.function.type_of(parameter), self.shape(parameter));
-            self.values[parameter] = places.iter().zip(types).map(|(&place, ty)| b.load(ty, place, 8)).collect();
+            self.values[parameter] =
+                places.iter().zip(types).map(|(&place, ty)| b.load(ty, place, 8)).collect();
         }
         data.insts.iter().for_each(|&inst| self.instruction(inst));
         self.terminator(stations, block);
@@ -150,13 +162,16 @@ impl<'m> Emitter<'_, 'm> {
         let b = self.b;
         match &self.function.blocks[block].terminator {
             Terminator::Jump(edge) => {
-                if self.segment.schedule.is_back_edge(block, edge.target) && !is_dead_end(self.function, edge.target) {
+                if self.segment.schedule.is_back_edge(block, edge.target)
+                    && !is_dead_end(self.function, edge.target)
+                {
                     self.poll(1 + stations.costs[block] - stations.costs[edge.target]);
                 }
                 self.take(stations, block, edge);
             }
             Terminator::Branch(condition, edges) if self.shape(*condition).is_uniform() => {
-                let (arms, widened) = ([b.new_block(), b.new_block()], std::mem::take(&mut self.widened));
+                let (arms, widened) =
+                    ([b.new_block(), b.new_block()], std::mem::take(&mut self.widened));
                 b.cond_br(self.lane(*condition, 0), arms[0], arms[1]);
                 for (edge, arm) in edges.iter().zip(arms) {
                     b.position(arm);
@@ -169,7 +184,8 @@ impl<'m> Emitter<'_, 'm> {
                 let mut targets = Vec::new();
                 for (edge, chosen) in edges.iter().zip([taken, b.not(taken)]) {
                     if !is_dead_end(self.function, edge.target) {
-                        let joins = targets.contains(&edge.target) || self.is_pending(block, edge.target);
+                        let joins =
+                            targets.contains(&edge.target) || self.is_pending(block, edge.target);
                         self.send(stations, edge, b.and(self.mask, chosen), joins);
                         targets.push(edge.target);
                     }
@@ -204,14 +220,26 @@ impl<'m> Emitter<'_, 'm> {
         b.store(station.mask, all, 8);
         let parameters = self.function.blocks[edge.target].params.iter().zip(&station.parameters);
         for ((&parameter, places), &argument) in parameters.zip(&edge.args) {
-            for (part, &place) in self.parts_as(argument, self.shape(parameter)).into_iter().zip(places) {
-                if joins { self.store_lanes(lanes, place, part, 8) } else { _ = b.store(place, part, 8) }
+            for (part, &place) in
+                self.parts_as(argument, self.shape(parameter)).into_iter().zip(places)
+            {
+                if joins {
+                    self.store_lanes(lanes, place, part, 8)
+                } else {
+                    _ = b.store(place, part, 8)
+                }
             }
         }
     }
 
     /// Goes to the first block that may have lanes, now that `from` has sent its own to `targets`.
-    fn move_on(&self, stations: &Stations<'m>, from: ir::Block, targets: &[ir::Block], surely_taken: bool) {
+    fn move_on(
+        &self,
+        stations: &Stations<'m>,
+        from: ir::Block,
+        targets: &[ir::Block],
+        surely_taken: bool,
+    ) {
         let (b, schedule) = (self.b, &self.segment.schedule);
         let waiting = schedule.waiting_after(from, targets);
         let Some(&next) = waiting.first() else { return b.br(stations.finish) };
@@ -219,9 +247,15 @@ impl<'m> Emitter<'_, 'm> {
         for idle in schedule.pending(next).iter().filter(|block| !waiting.contains(block)) {
             let station = &stations.blocks[idle];
             b.store(station.mask, self.mask_type().zero(), 8);
-            for (&parameter, places) in self.function.blocks[*idle].params.iter().zip(&station.parameters) {
-                let types = self.part_types(self.function.type_of(parameter), self.shape(parameter));
-                places.iter().zip(types).for_each(|(&place, ty)| _ = b.store(place, b.arbitrary(ty), 8));
+            for (&parameter, places) in
+                self.function.blocks[*idle].params.iter().zip(&station.parameters)
+            {
+                let types =
+                    self.part_types(self.function.type_of(parameter), self.shape(parameter));
+                places
+                    .iter()
+                    .zip(types)
+                    .for_each(|(&place, ty)| _ = b.store(place, b.arbitrary(ty), 8));
             }
         }
         let station = &stations.blocks[&next];

@@ -40,10 +40,15 @@ impl<'m> Emitter<'_, 'm> {
             return ty.constants((0..self.lanes).map(|lane| shape.offset(lane)));
         }
         *self.widened.entry(value).or_insert_with(|| {
-            let groups: Vec<Value> = parts.iter().map(|&leader| b.splat(leader, shape.group())).collect();
+            let groups: Vec<Value> =
+                parts.iter().map(|&leader| b.splat(leader, shape.group())).collect();
             let distances = (0..self.lanes).map(|lane| shape.distance(lane) as u64);
             let is_flat = distances.clone().all(|distance| distance == 0);
-            if is_flat { b.concat(&groups) } else { b.add(b.concat(&groups), ty.constants(distances)) }
+            if is_flat {
+                b.concat(&groups)
+            } else {
+                b.add(b.concat(&groups), ty.constants(distances))
+            }
         })
     }
 
@@ -62,23 +67,37 @@ impl<'m> Emitter<'_, 'm> {
     /// A value in the form of a place whose shape covers the value's own.
     pub(super) fn parts_as(&mut self, value: ir::Value, shape: &Shape) -> Parts<'m> {
         match self.function.type_of(value) {
-            _ if !shape.is_varying() => shape.leaders().map(|lane| self.lane(value, lane)).collect(),
+            _ if !shape.is_varying() => {
+                shape.leaders().map(|lane| self.lane(value, lane)).collect()
+            }
             ir::Type::Bool => Parts::from_elem(self.lanes_where(value), 1),
             _ => Parts::from_elem(self.vector(value), 1),
         }
     }
 
     /// The types of what [`Emitter::parts_as`] gives.
-    pub(super) fn part_types(&self, ty: ir::Type, shape: &Shape) -> impl Iterator<Item = Type<'m>> + use<'m> {
+    pub(super) fn part_types(
+        &self,
+        ty: ir::Type,
+        shape: &Shape,
+    ) -> impl Iterator<Item = Type<'m>> + use<'m> {
         match ty {
-            _ if !shape.is_varying() => std::iter::repeat_n(self.b.ty(ty, 1), shape.leaders().count()),
+            _ if !shape.is_varying() => {
+                std::iter::repeat_n(self.b.ty(ty, 1), shape.leaders().count())
+            }
             ir::Type::Bool => std::iter::repeat_n(self.mask_type(), 1),
             _ => std::iter::repeat_n(self.b.ty(ty, self.lanes), 1),
         }
     }
 
     /// Stores some lanes of a vector or mask in memory that no other core touches.
-    pub(super) fn store_lanes(&self, lanes: Value<'m>, place: Value<'m>, new: Value<'m>, align: u32) {
+    pub(super) fn store_lanes(
+        &self,
+        lanes: Value<'m>,
+        place: Value<'m>,
+        new: Value<'m>,
+        align: u32,
+    ) {
         let b = self.b;
         let old = b.load(new.ty(), place, align);
         let blended = match new.lanes() == self.lanes {
@@ -100,7 +119,12 @@ impl<'m> Emitter<'_, 'm> {
         place
     }
 
-    pub(super) fn spilled_lane(&self, place: Value<'m>, element: Type<'m>, lane: Value<'m>) -> Value<'m> {
+    pub(super) fn spilled_lane(
+        &self,
+        place: Value<'m>,
+        element: Type<'m>,
+        lane: Value<'m>,
+    ) -> Value<'m> {
         self.b.load(element, self.b.index(element, place, lane), 1)
     }
 

@@ -20,7 +20,8 @@ use crate::passes::vectorize::{Segment, Shape, VectorKernel};
 
 /// Front ends have optimised the kernel, and Sunda's passes have vectorised it. What remains is to
 /// tidy what emission leaves.
-const PIPELINE: &str = "function(mem2reg,early-cse,simplifycfg,instcombine<no-verify-fixpoint>,loop-mssa(licm))";
+const PIPELINE: &str =
+    "function(mem2reg,early-cse,simplifycfg,instcombine<no-verify-fixpoint>,loop-mssa(licm))";
 /// Segments share a module up to this many instructions, which bounds LLVM's memory.
 const MODULE_INSTRUCTIONS: usize = 8000;
 
@@ -52,7 +53,8 @@ pub fn compile(kernel: &VectorKernel, options: &Options) -> Result<MachineCode, 
         let (mut numbers, mut size) = (entries.len()..entries.len(), 0);
         while numbers.end < kernel.segments.len() && size < MODULE_INSTRUCTIONS {
             let builder = module.builder();
-            Emitter::new(&builder, options, kernel, &layout, numbers.end, &mut sites).emit_segment();
+            Emitter::new(&builder, options, kernel, &layout, numbers.end, &mut sites)
+                .emit_segment();
             size += kernel.segments[numbers.end].function.values.len();
             numbers.end += 1;
         }
@@ -63,16 +65,23 @@ pub fn compile(kernel: &VectorKernel, options: &Options) -> Result<MachineCode, 
         let t0 = std::time::Instant::now();
         options.target.optimize(&mut module, &pipeline)?;
         if let Ok(path) = std::env::var("SUNDA_DUMP") {
-            std::fs::write(format!("{path}.ir"), kernel.segments.iter().map(|s| s.function.to_string()).collect::<String>()).unwrap();
+            std::fs::write(
+                format!("{path}.ir"),
+                kernel.segments.iter().map(|s| s.function.to_string()).collect::<String>(),
+            )
+            .unwrap();
             std::fs::write(format!("{path}.ll"), module.to_string()).unwrap();
-            std::fs::write(format!("{path}.s"), options.target.assembly(&module, OptLevel::Less)?).unwrap();
+            std::fs::write(format!("{path}.s"), options.target.assembly(&module, OptLevel::Less)?)
+                .unwrap();
         }
         let t1 = t0.elapsed();
         let code = Code::load(&options.target.object(module, OptLevel::Less)?)?;
         for number in numbers {
             entries.push(code.address(&kernel.segments[number].function.name)? as usize);
         }
-        if std::env::var("SUNDA_TIME").is_ok() { eprintln!("opt {t1:?} backend {:?}", t0.elapsed() - t1); }
+        if std::env::var("SUNDA_TIME").is_ok() {
+            eprintln!("opt {t1:?} backend {:?}", t0.elapsed() - t1);
+        }
         modules.push(code);
     }
     Ok(MachineCode { layout, sites, entries, uses_cache, _modules: modules })
@@ -85,7 +94,11 @@ fn find_origins(kernel: &VectorKernel) -> (Vec<Origin>, bool) {
         if let Op::Vector(VectorOp::Address { origin, .. }) = inst.op
             && seen.insert(origin)
         {
-            origins.extend(origin.filter(|origin| !matches!(origin, Origin::Space(Space::Shared | Space::Local))));
+            origins.extend(
+                origin.filter(|origin| {
+                    !matches!(origin, Origin::Space(Space::Shared | Space::Local))
+                }),
+            );
         }
     }
     (origins, seen.contains(&None))

@@ -14,7 +14,9 @@ impl<'m> Emitter<'_, 'm> {
         let (b, inst, shape) = (self.b, &self.function.values[value], self.shape(value));
         self.values[value] = match inst.op {
             Op::Const(bits) => smallvec![b.ty(inst.ty, 1).constant(bits)],
-            op if op.is_pure() && shape.is_constant() => smallvec![b.ty(inst.ty, 1).constant(shape.offset(0))],
+            op if op.is_pure() && shape.is_constant() => {
+                smallvec![b.ty(inst.ty, 1).constant(shape.offset(0))]
+            }
             Op::Query(query) => smallvec![self.query(query)],
             Op::Vector(VectorOp::VectorIndex) => smallvec![b.resize(self.vector, 32, false)],
             Op::Vector(VectorOp::Argument(offset)) => {
@@ -58,28 +60,36 @@ impl<'m> Emitter<'_, 'm> {
     /// The shape gives every other lane, so only each group's first is computed.
     fn by_group(&mut self, value: ir::Value) -> Parts<'m> {
         let inst = &self.function.values[value];
+        let leaders = self.shape(value).leaders();
         let mut leader = |lane: u32| {
             let mut operand = |arg: ir::Value| match self.shape(arg).is_varying() {
                 true => self.b.extract(self.vector(arg), lane),
                 false => self.lane(arg, lane),
             };
-            let operands: SmallVec<[Value; 3]> = inst.args.iter().map(|&arg| operand(arg)).collect();
+            let operands: SmallVec<[Value; 3]> =
+                inst.args.iter().map(|&arg| operand(arg)).collect();
             self.arithmetic(inst.op, inst.ty, &operands)
         };
-        self.segment.shapes[value].leaders().map(&mut leader).collect()
+        leaders.map(&mut leader).collect()
     }
 
     fn varying(&mut self, inst: &Inst) -> Value<'m> {
         match (inst.op, &inst.args[..]) {
-            (Op::Compare(predicate), &[x, y]) if let Some(mask) = self.compare_by_distance(predicate, x, y) => mask,
+            (Op::Compare(predicate), &[x, y])
+                if let Some(mask) = self.compare_by_distance(predicate, x, y) =>
+            {
+                mask
+            }
             (Op::Binary(BinaryOp::And | BinaryOp::Or | BinaryOp::Xor), &[x, y])
-                if inst.ty == Type::Bool && [x, y].iter().any(|&v| self.values[v][0].lanes() == 1) =>
+                if inst.ty == Type::Bool
+                    && [x, y].iter().any(|&v| self.values[v][0].lanes() == 1) =>
             {
                 let mask_type = Type::integer(self.lanes).unwrap_or(Type::I8);
                 self.arithmetic(inst.op, mask_type, &[self.lanes_where(x), self.lanes_where(y)])
             }
             _ => {
-                let operands: SmallVec<[Value; 3]> = inst.args.iter().map(|&arg| self.vector(arg)).collect();
+                let operands: SmallVec<[Value; 3]> =
+                    inst.args.iter().map(|&arg| self.vector(arg)).collect();
                 self.arithmetic(inst.op, inst.ty, &operands)
             }
         }
@@ -87,17 +97,27 @@ impl<'m> Emitter<'_, 'm> {
 
     /// Decides a test such as `i < n` from the scalar distance between its operands, with one
     /// comparison of bytes in place of several of words.
-    fn compare_by_distance(&self, predicate: Predicate, x: ir::Value, y: ir::Value) -> Option<Value<'m>> {
+    fn compare_by_distance(
+        &self,
+        predicate: Predicate,
+        x: ir::Value,
+        y: ir::Value,
+    ) -> Option<Value<'m>> {
         const REACH: i64 = 126;
         let (b, shapes) = (self.b, [x, y].map(|v| self.shape(v)));
         let (narrow, signed) = match predicate {
-            Predicate::LessSigned | Predicate::LessEqualSigned | Predicate::Equal | Predicate::NotEqual => (predicate, true),
+            Predicate::LessSigned
+            | Predicate::LessEqualSigned
+            | Predicate::Equal
+            | Predicate::NotEqual => (predicate, true),
             Predicate::LessUnsigned => (Predicate::LessSigned, false),
             Predicate::LessEqualUnsigned => (Predicate::LessEqualSigned, false),
             _ => return None,
         };
         let suitable = matches!(self.function.type_of(x), Type::I16 | Type::I32)
-            && shapes.iter().all(|shape| shape.group() == self.lanes && shape.extends_exactly(signed));
+            && shapes
+                .iter()
+                .all(|shape| shape.group() == self.lanes && shape.extends_exactly(signed));
         let gaps = (0..self.lanes).map(|lane| shapes[0].distance(lane) - shapes[1].distance(lane));
         if !suitable || gaps.clone().any(|gap| gap.abs() > REACH) {
             return None;

@@ -10,7 +10,8 @@ use crate::ir::{Inst, Service, Span, Type};
 impl<'m> Emitter<'_, 'm> {
     pub(super) fn request(&mut self, span: Span, request: Request) {
         let (b, handler) = (self.b, self.options.handler);
-        let arguments = [self.frame, b.i32(self.sites.len() as u32), b.resize(self.mask, 64, false)];
+        let arguments =
+            [self.frame, b.i32(self.sites.len() as u32), b.resize(self.mask, 64, false)];
         self.sites.push(Site { span, request });
         let call = b.call_address(handler.address, b.void(), &arguments);
         if handler.preserves_registers {
@@ -44,7 +45,11 @@ impl<'m> Emitter<'_, 'm> {
     }
 
     pub(super) fn take_fuel(&self) {
-        self.b.store(self.fuel, self.b.load(self.b.int(64), self.at(offset_of!(Frame, fuel)), 8), 8);
+        self.b.store(
+            self.fuel,
+            self.b.load(self.b.int(64), self.at(offset_of!(Frame, fuel)), 8),
+            8,
+        );
     }
 
     pub(super) fn service(&mut self, service: Service, inst: &Inst) -> Parts<'m> {

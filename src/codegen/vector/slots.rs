@@ -33,7 +33,9 @@ impl<'m> Emitter<'_, 'm> {
 
     pub(super) fn resume(&self, segment: usize) {
         let (b, queue) = (self.b, self.layout.queue(self.kernel.segments[segment].wait));
-        let add = |place: Value<'m>, bits: Value<'m>| b.store(place, b.or(b.load(b.int(64), place, 8), bits), 8);
+        let add = |place: Value<'m>, bits: Value<'m>| {
+            b.store(place, b.or(b.load(b.int(64), place, 8), bits), 8)
+        };
         add(self.waiting_lanes(queue.masks, segment), b.resize(self.mask, 64, false));
         add(self.at(queue.occupied + 8 * (segment / 64)), b.i64(1 << (segment % 64)));
     }

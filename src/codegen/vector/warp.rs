@@ -26,21 +26,39 @@ impl<'m> Emitter<'_, 'm> {
             return b.extract_at(vector, b.and_imm(self.lane(source, 0), last));
         }
         if sources.is_constant() {
-            return b.permute(vector, (0..WARP_SIZE).map(|lane| (sources.offset(lane) & last) as u32));
+            return b
+                .permute(vector, (0..WARP_SIZE).map(|lane| (sources.offset(lane) & last) as u32));
         }
         let picks = self.vector(source);
         if !self.has(Feature::Avx512) {
-            return self.gather(vector.ty().element(), self.spill(vector), b.and_imm(picks, last), 4);
+            return self.gather(
+                vector.ty().element(),
+                self.spill(vector),
+                b.and_imm(picks, last),
+                4,
+            );
         }
         let [low, high] = [0, 16].map(|first| b.slice(b.to_bits(vector), first, 16));
-        let half = |first| b.intrinsic("llvm.x86.avx512.vpermi2var.d.512", &[], &[low, b.slice(picks, first, 16), high]);
+        let half = |first| {
+            b.intrinsic(
+                "llvm.x86.avx512.vpermi2var.d.512",
+                &[],
+                &[low, b.slice(picks, first, 16), high],
+            )
+        };
         b.bitcast(b.concat(&[half(0), half(16)]), vector.ty())
     }
 
     /// Folds something for each active lane into a vector of `I32`.
-    fn fold_lanes(&self, start: Value<'m>, step: impl FnOnce(Value<'m>, Value<'m>) -> Value<'m>) -> Value<'m> {
+    fn fold_lanes(
+        &self,
+        start: Value<'m>,
+        step: impl FnOnce(Value<'m>, Value<'m>) -> Value<'m>,
+    ) -> Value<'m> {
         let total = self.spill(start);
-        self.for_each_lane(|lane| _ = self.b.store(total, step(self.b.load(start.ty(), total, 64), lane), 64));
+        self.for_each_lane(|lane| {
+            _ = self.b.store(total, step(self.b.load(start.ty(), total, 64), lane), 64)
+        });
         self.b.load(start.ty(), total, 64)
     }
 
@@ -49,7 +67,11 @@ impl<'m> Emitter<'_, 'm> {
         let place = self.spill(values);
         self.fold_lanes(b.ty(Type::I32, WARP_SIZE).zero(), |found, lane| {
             let theirs = b.splat(self.spilled_lane(place, values.ty().element(), lane), WARP_SIZE);
-            b.select(b.eq(values, theirs), b.or(found, b.splat(b.shl(b.i32(1), lane), WARP_SIZE)), found)
+            b.select(
+                b.eq(values, theirs),
+                b.or(found, b.splat(b.shl(b.i32(1), lane), WARP_SIZE)),
+                found,
+            )
         })
     }
 

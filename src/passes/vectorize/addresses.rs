@@ -10,7 +10,8 @@ use cranelift_entity::SecondaryMap;
 use super::origins::Origins;
 use super::{Geometry, Shapes, Specialization, generic_start, shapes};
 use crate::ir::{
-    BinaryOp, Block, Builder, Cfg, Conversion, Function, Op, Origin, Parameter, Space, Type, Value, VectorOp,
+    BinaryOp, Block, Builder, Cfg, Conversion, Function, Op, Origin, Parameter, Space, Type, Value,
+    VectorOp,
 };
 use crate::passes::edit;
 
@@ -42,7 +43,8 @@ pub fn split(
     let cfg = Cfg::new(function);
     let shapes = shapes::ignoring_divergence(function, &cfg, *geometry);
     let scalings = find_scalings(function, &cfg, &shapes, origins);
-    let mut splitter = Splitter { origins, parameters, launch, scalings, parts: SecondaryMap::new() };
+    let mut splitter =
+        Splitter { origins, parameters, launch, scalings, parts: SecondaryMap::new() };
 
     let mut split_parameters = Vec::new();
     for &block in cfg.order() {
@@ -50,7 +52,8 @@ pub fn split(
             if splitter.has_parts(function, parameter) {
                 split_parameters.push((block, position, function.blocks[block].params.len()));
                 let base = function.add_parameter(block, Type::I64);
-                let index = splitter.scalings[parameter].map(|s| (function.add_parameter(block, Type::I32), s));
+                let index = splitter.scalings[parameter]
+                    .map(|s| (function.add_parameter(block, Type::I32), s));
                 splitter.parts[parameter] = Some(Parts { base, index });
             }
         }
@@ -68,16 +71,23 @@ pub fn split(
 }
 
 /// Which `I64` values have an index.
-fn find_scalings(function: &Function, cfg: &Cfg, shapes: &Shapes, origins: &Origins) -> SecondaryMap<Value, Option<Scaling>> {
+fn find_scalings(
+    function: &Function,
+    cfg: &Cfg,
+    shapes: &Shapes,
+    origins: &Origins,
+) -> SecondaryMap<Value, Option<Scaling>> {
     // The outer `None` is a value not yet visited.
     let mut found = SecondaryMap::<Value, Option<Option<Scaling>>>::new();
     let mut changed = true;
     while std::mem::take(&mut changed) {
         for &block in cfg.order() {
             for (index, &parameter) in function.blocks[block].params.iter().enumerate() {
-                let incoming = edit::incoming(function, cfg, block, index)
-                    .filter_map(|v| found[v].map(|scaling| scaling.filter(|_| origins[v] == origins[parameter])));
-                let joined = incoming.chain(found[parameter]).reduce(|a, b| a.filter(|_| a == b)).flatten();
+                let incoming = edit::incoming(function, cfg, block, index).filter_map(|v| {
+                    found[v].map(|scaling| scaling.filter(|_| origins[v] == origins[parameter]))
+                });
+                let joined =
+                    incoming.chain(found[parameter]).reduce(|a, b| a.filter(|_| a == b)).flatten();
                 changed |= found[parameter].replace(joined) != Some(joined);
             }
             for &value in &function.blocks[block].insts {
@@ -90,13 +100,18 @@ fn find_scalings(function: &Function, cfg: &Cfg, shapes: &Shapes, origins: &Orig
                     _ if inst.ty != Type::I64 => None,
                     Op::ToGeneric(_) => Some(Scaling::BYTES),
                     Op::Convert(kind @ (Conversion::SignExtend | Conversion::ZeroExtend)) => {
-                        let wanted = function.type_of(inst.args[0]).bits() >= 8 && shapes[value].is_varying();
-                        wanted.then_some(Scaling { scale: 1, signed: kind == Conversion::SignExtend })
+                        let wanted = function.type_of(inst.args[0]).bits() >= 8
+                            && shapes[value].is_varying();
+                        wanted
+                            .then_some(Scaling { scale: 1, signed: kind == Conversion::SignExtend })
                     }
                     Op::Binary(BinaryOp::Add) => of(0).or_else(|| of(1)),
                     Op::Binary(BinaryOp::Sub) => of(0),
                     Op::Binary(_) => of(0).and_then(|Scaling { scale, signed }| {
-                        Some(Scaling { scale: scale.checked_mul(factor(function, value)?)?, signed })
+                        Some(Scaling {
+                            scale: scale.checked_mul(factor(function, value)?)?,
+                            signed,
+                        })
                     }),
                     _ => None,
                 };
@@ -135,12 +150,14 @@ struct Splitter<'a> {
 
 impl Splitter<'_> {
     fn has_parts(&self, function: &Function, value: Value) -> bool {
-        function.type_of(value) == Type::I64 && (self.origins[value].is_some() || self.scalings[value].is_some())
+        function.type_of(value) == Type::I64
+            && (self.origins[value].is_some() || self.scalings[value].is_some())
     }
 
     /// The parts of `operand` as they count towards `result`.
     fn parts_of(&self, operand: Value, result: Value) -> Parts {
-        let transparent = self.parts[operand].filter(|_| is_transparent(self.origins, operand, result));
+        let transparent =
+            self.parts[operand].filter(|_| is_transparent(self.origins, operand, result));
         transparent.unwrap_or(Parts { base: operand, index: None })
     }
 
@@ -158,11 +175,17 @@ impl Splitter<'_> {
 
     fn address(&self, b: &mut Builder, space: Space, pointer: Value) -> Value {
         let (origin, parts) = match space {
-            Space::Generic | Space::Global => (self.origins[pointer], self.parts_of(pointer, pointer)),
-            _ => (Some(Origin::Space(space)), Parts { base: b.constant(Type::I64, 0), index: Some((pointer, Scaling::BYTES)) }),
+            Space::Generic | Space::Global => {
+                (self.origins[pointer], self.parts_of(pointer, pointer))
+            }
+            _ => (
+                Some(Origin::Space(space)),
+                Parts { base: b.constant(Type::I64, 0), index: Some((pointer, Scaling::BYTES)) },
+            ),
         };
         let Scaling { scale, signed } = parts.index.map_or(Scaling::BYTES, |(_, scaling)| scaling);
-        let args: Vec<Value> = [parts.base].into_iter().chain(parts.index.map(|(index, _)| index)).collect();
+        let args: Vec<Value> =
+            [parts.base].into_iter().chain(parts.index.map(|(index, _)| index)).collect();
         b.emit(Op::Vector(VectorOp::Address { origin, scale, signed }), Type::I64, &args)
     }
 
@@ -185,11 +208,17 @@ impl Splitter<'_> {
                 let (x, y) = (operand(0), operand(1));
                 let keeps_second = op == BinaryOp::Add && x.index.is_none();
                 let second = if keeps_second { y.base } else { flatten(b, y) };
-                Parts { base: b.binary(op, x.base, second), index: if keeps_second { y.index } else { x.index } }
+                Parts {
+                    base: b.binary(op, x.base, second),
+                    index: if keeps_second { y.index } else { x.index },
+                }
             }
             (Op::Binary(op), Some(scaling)) => {
                 let Parts { base, index } = operand(0);
-                Parts { base: b.binary(op, base, inst.args[1]), index: index.map(|(index, _)| (index, scaling)) }
+                Parts {
+                    base: b.binary(op, base, inst.args[1]),
+                    index: index.map(|(index, _)| (index, scaling)),
+                }
             }
             (Op::Select, _) => {
                 let [x, y] = [1, 2].map(|position| flatten(b, operand(position)));
@@ -219,7 +248,11 @@ impl Splitter<'_> {
     fn pass_parts(&self, b: &mut Builder, target: Block, position: usize, first_new: usize) {
         let parameter = b.function.blocks[target].params[position];
         let mut terminator = b.function.blocks[b.block].terminator.clone();
-        for edge in terminator.edges_mut().iter_mut().filter(|edge| edge.target == target && edge.args.len() == first_new) {
+        for edge in terminator
+            .edges_mut()
+            .iter_mut()
+            .filter(|edge| edge.target == target && edge.args.len() == first_new)
+        {
             let parts = self.parts_of(edge.args[position], parameter);
             match parts.index.filter(|_| self.scalings[parameter].is_some()) {
                 Some((index, _)) => edge.args.extend([parts.base, index]),

@@ -34,7 +34,9 @@ fn funnel(function: &mut Function, sources: &[Block], header: Block) {
         }
     }
     for &source in sources {
-        for edge in function.blocks[source].terminator.edges_mut().iter_mut().filter(|e| e.target == header) {
+        for edge in
+            function.blocks[source].terminator.edges_mut().iter_mut().filter(|e| e.target == header)
+        {
             edge.target = through;
             if sources.len() == 1 {
                 args = std::mem::take(&mut edge.args);
@@ -51,10 +53,16 @@ fn hoist_invariants(function: &mut Function, cfg: &Cfg, loops: &Loops) {
         for value in std::mem::take(&mut function.blocks[block].insts) {
             let inst = &function.values[value];
             let is_invariant = |&header: &Block| {
-                inst.op.is_pure() && inst.args.iter().filter_map(|&arg| homes[arg]).all(|home| !loops.contains(header, home))
+                inst.op.is_pure()
+                    && inst
+                        .args
+                        .iter()
+                        .filter_map(|&arg| homes[arg])
+                        .all(|home| !loops.contains(header, home))
             };
             let outermost = loops.around(block).take_while(is_invariant).last();
-            let home = outermost.and_then(|header| cfg.immediate_dominator(header)).unwrap_or(block);
+            let home =
+                outermost.and_then(|header| cfg.immediate_dominator(header)).unwrap_or(block);
             function.blocks[home].insts.push(value);
             homes[value] = Some(home);
         }
@@ -62,10 +70,17 @@ fn hoist_invariants(function: &mut Function, cfg: &Cfg, loops: &Loops) {
 }
 
 fn close_loops(function: &mut Function, cfg: &Cfg, loops: &Loops) {
-    let mut closer = Closer { homes: edit::homes(function), cfg, loops, exits: FxHashMap::default(), unfilled: vec![] };
+    let mut closer = Closer {
+        homes: edit::homes(function),
+        cfg,
+        loops,
+        exits: FxHashMap::default(),
+        unfilled: vec![],
+    };
     for &block in cfg.order() {
         let uses: Vec<Value> = edit::uses(function, block).collect();
-        let closed: FxHashMap<Value, Value> = uses.into_iter().map(|v| (v, closer.available(function, v, block))).collect();
+        let closed: FxHashMap<Value, Value> =
+            uses.into_iter().map(|v| (v, closer.available(function, v, block))).collect();
         function.map_operands(block, |value| closed[&value]);
     }
     while let Some((value, block, index)) = closer.unfilled.pop() {
@@ -89,9 +104,12 @@ impl Closer<'_> {
     /// What stands for `value` in `block`.
     fn available(&mut self, function: &mut Function, value: Value, block: Block) -> Value {
         let inside = self.homes[value].and_then(|home| self.loops.innermost(home));
-        let Some(header) = inside.filter(|&header| !self.loops.contains(header, block)) else { return value };
+        let Some(header) = inside.filter(|&header| !self.loops.contains(header, block)) else {
+            return value;
+        };
         let dominators = std::iter::successors(Some(block), |&b| self.cfg.immediate_dominator(b));
-        let exit = dominators.take_while(|&b| !self.loops.contains(header, b)).last().unwrap_or(block);
+        let exit =
+            dominators.take_while(|&b| !self.loops.contains(header, b)).last().unwrap_or(block);
         let parameter = *self.exits.entry((value, exit)).or_insert_with(|| {
             self.unfilled.push((value, exit, function.blocks[exit].params.len()));
             function.add_parameter(exit, function.type_of(value))

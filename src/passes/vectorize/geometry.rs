@@ -16,11 +16,16 @@ impl Geometry {
     /// pays, and rows are padded so that none straddles two vectors unevenly.
     pub(super) fn choose(kernel: &Kernel, block: [u32; 3], widest: u32) -> Self {
         let [width, height, depth] = block;
-        if kernel.all_functions().any(|f| f.instructions().any(|(_, inst)| observes_warps(f, inst))) {
+        if kernel.all_functions().any(|f| f.instructions().any(|(_, inst)| observes_warps(f, inst)))
+        {
             return Self { block, lanes: WARP_SIZE, pitch: width };
         }
         let with_lanes = |lanes: u32| {
-            let pitch = if width < lanes { width.next_power_of_two() } else { width.next_multiple_of(lanes.min(WARP_SIZE / 2)) };
+            let pitch = if width < lanes {
+                width.next_power_of_two()
+            } else {
+                width.next_multiple_of(lanes.min(WARP_SIZE / 2))
+            };
             let lanes = lanes.min((pitch * height * depth).next_power_of_two());
             Self { block, lanes, pitch: if height * depth == 1 { width } else { pitch } }
         };
@@ -44,7 +49,10 @@ impl Geometry {
 
     /// A bit for each lane of a vector that holds a thread.
     pub fn occupied(&self, vector: u32) -> u64 {
-        (0..self.lanes).filter(|&lane| self.thread(vector, lane).is_some()).map(|lane| 1 << lane).sum()
+        (0..self.lanes)
+            .filter(|&lane| self.thread(vector, lane).is_some())
+            .map(|lane| 1 << lane)
+            .sum()
     }
 
     /// A bit for each lane.
@@ -64,5 +72,6 @@ fn observes_warps(function: &Function, inst: &Inst) -> bool {
 
 /// Whether an instruction waits for the whole block at barrier 0, and does nothing else.
 pub(super) fn is_plain_barrier(function: &Function, inst: &Inst) -> bool {
-    inst.op == Op::Barrier(BarrierKind::Wait) && inst.args.iter().all(|&arg| function.constant(arg) == Some(0))
+    inst.op == Op::Barrier(BarrierKind::Wait)
+        && inst.args.iter().all(|&arg| function.constant(arg) == Some(0))
 }

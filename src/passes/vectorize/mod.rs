@@ -68,13 +68,20 @@ pub fn run(kernel: &Kernel, launch: &Specialization) -> VectorKernel {
         addresses::split(function, &origins, &kernel.parameters, launch, &geometry);
         super::dead_code::remove(function);
     }
-    let leaks_local = |function: &Function| function.instructions().any(|(_, i)| i.op == Op::ToGeneric(Space::Local));
-    let context = shapes::Context { geometry, generic_may_be_local: kernel.all_functions().any(leaks_local) };
+    let leaks_local = |function: &Function| {
+        function.instructions().any(|(_, i)| i.op == Op::ToGeneric(Space::Local))
+    };
+    let context =
+        shapes::Context { geometry, generic_may_be_local: kernel.all_functions().any(leaks_local) };
     for function in kernel.functions.values_mut().chain([&mut kernel.entry]) {
         spaces::lower(function, launch.addresses);
         super::simplify(function);
     }
 
     let (together, needs_warp_waits) = shapes::analyse(segments::cut(&kernel, false), context);
-    if needs_warp_waits { shapes::analyse(segments::cut(&kernel, true), context).0 } else { together }
+    if needs_warp_waits {
+        shapes::analyse(segments::cut(&kernel, true), context).0
+    } else {
+        together
+    }
 }

@@ -6,7 +6,9 @@
 use cranelift_entity::SecondaryMap;
 
 use super::Specialization;
-use crate::ir::{BinaryOp, Cfg, Conversion, Function, Inst, Op, Origin, Parameter, Value, VectorOp};
+use crate::ir::{
+    BinaryOp, Cfg, Conversion, Function, Inst, Op, Origin, Parameter, Value, VectorOp,
+};
 use crate::passes::edit;
 
 pub type Origins = SecondaryMap<Value, Option<Origin>>;
@@ -30,7 +32,8 @@ pub fn find(function: &Function, parameters: &[Parameter], launch: &Specializati
     while std::mem::take(&mut changed) {
         for &block in cfg.order() {
             for (index, &parameter) in function.blocks[block].params.iter().enumerate() {
-                let incoming = edit::incoming(function, &cfg, block, index).map(|value| found[value]);
+                let incoming =
+                    edit::incoming(function, &cfg, block, index).map(|value| found[value]);
                 let joined = incoming.fold(found[parameter], join);
                 changed |= std::mem::replace(&mut found[parameter], joined) != joined;
             }
@@ -69,18 +72,22 @@ fn derive(
         return Plain;
     }
     let operand = |index: usize| inst.args.get(index).map_or(Plain, |&arg| found[arg]);
-    let keeps_high_bits = || function.constant(inst.args[1]).is_some_and(|mask| inst.ty.signed(mask) >> 16 == -1);
+    let keeps_high_bits =
+        || function.constant(inst.args[1]).is_some_and(|mask| inst.ty.signed(mask) >> 16 == -1);
     match (inst.op, operand(0), operand(1)) {
         (Op::Vector(VectorOp::Argument(offset)), ..) => {
             let index = parameters.binary_search_by_key(&offset, |parameter| parameter.offset).ok();
             let whole = index.filter(|&index| parameters[index].size == inst.ty.bytes());
-            let buffer = whole.map(|index| index as u32).filter(|index| launch.buffers.binary_search(index).is_ok());
+            let buffer = whole
+                .map(|index| index as u32)
+                .filter(|index| launch.buffers.binary_search(index).is_ok());
             buffer.map_or(Plain, |index| From(Origin::Parameter(index)))
         }
         (Op::GlobalAddress(id), ..) => From(Origin::Global(id)),
         (Op::ToGeneric(space), ..) => From(Origin::Space(space)),
         (Op::Select, ..) => join(operand(1), operand(2)),
-        (Op::Binary(BinaryOp::Add | BinaryOp::Sub), a, Plain) | (Op::Binary(BinaryOp::Add), Plain, a) => a,
+        (Op::Binary(BinaryOp::Add | BinaryOp::Sub), a, Plain)
+        | (Op::Binary(BinaryOp::Add), Plain, a) => a,
         (Op::Binary(BinaryOp::Sub), From(a), From(b)) if a == b => Plain,
         (Op::Binary(BinaryOp::And), a, Plain) if keeps_high_bits() => a,
         (Op::Convert(Conversion::ZeroExtend | Conversion::Truncate), a, _) => a,

@@ -87,20 +87,26 @@ impl Schedule {
     /// Records where the lanes of `block` may go. Returns whether that changes an earlier block.
     pub(super) fn follow(&mut self, function: &Function, block: Block, is_uniform: bool) -> bool {
         let edges = function.blocks[block].terminator.edges().iter().map(|edge| edge.target);
-        let targets: SmallVec<[Block; 2]> = edges.filter(|&target| !is_dead_end(function, target)).collect();
+        let targets: SmallVec<[Block; 2]> =
+            edges.filter(|&target| !is_dead_end(function, target)).collect();
         for (index, &target) in targets.iter().enumerate() {
-            if self.pending[block].contains(&target) || !is_uniform && targets[..index].contains(&target) {
+            if self.pending[block].contains(&target)
+                || !is_uniform && targets[..index].contains(&target)
+            {
                 self.merges.insert(target);
             }
         }
-        let may_leave_nothing = targets.len() < function.blocks[block].terminator.edges().len().max(1);
+        let may_leave_nothing =
+            targets.len() < function.blocks[block].terminator.edges().len().max(1);
         if self.may_be_empty(block) || is_uniform && may_leave_nothing {
             self.transfer(block, &[], false);
         }
         if !is_uniform {
             return self.transfer(block, &targets, false);
         }
-        targets.iter().fold(false, |changed, &target| self.transfer(block, &[target], true) | changed)
+        targets
+            .iter()
+            .fold(false, |changed, &target| self.transfer(block, &[target], true) | changed)
     }
 
     fn transfer(&mut self, from: Block, targets: &[Block], surely_taken: bool) -> bool {
@@ -109,7 +115,9 @@ impl Schedule {
         if !(surely_taken && targets == [next]) {
             self.may_be_empty.insert(next);
         }
-        let grew = rest.iter().fold(false, |grew, &other| insert(&mut self.pending[next], other, &self.positions) | grew);
+        let grew = rest.iter().fold(false, |grew, &other| {
+            insert(&mut self.pending[next], other, &self.positions) | grew
+        });
         grew && self.is_back_edge(from, next)
     }
 }

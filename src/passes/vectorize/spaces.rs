@@ -5,7 +5,9 @@ use std::collections::BTreeSet;
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use rustc_hash::FxHashMap;
 
-use crate::ir::{BinaryOp, Builder, Function, Global, GlobalId, Kernel, Op, Predicate, Space, Type, Value};
+use crate::ir::{
+    BinaryOp, Builder, Function, Global, GlobalId, Kernel, Op, Predicate, Space, Type, Value,
+};
 use crate::passes::edit;
 
 pub const GENERIC_WINDOW_BYTES: u64 = 1 << 24;
@@ -42,14 +44,16 @@ impl SharedLayout {
             })
             .collect();
         let align = |id: GlobalId| u64::from(globals[id].align).max(Self::MIN_ALIGN);
-        let (sized, dynamic): (Vec<_>, Vec<_>) = used.into_iter().partition(|&id| globals[id].size.is_some());
+        let (sized, dynamic): (Vec<_>, Vec<_>) =
+            used.into_iter().partition(|&id| globals[id].size.is_some());
         let (mut offsets, mut end) = (FxHashMap::default(), 0u64);
         for id in sized {
             let start = end.next_multiple_of(align(id));
             offsets.insert(id, start);
             end = start + globals[id].size.unwrap_or(0).min(u32::MAX.into());
         }
-        let static_bytes = end.next_multiple_of(dynamic.iter().map(|&id| align(id)).max().unwrap_or(1));
+        let static_bytes =
+            end.next_multiple_of(dynamic.iter().map(|&id| align(id)).max().unwrap_or(1));
         offsets.extend(dynamic.into_iter().map(|id| (id, static_bytes)));
         Self { offsets, static_bytes }
     }
@@ -73,7 +77,8 @@ pub(super) fn lower(function: &mut Function, addresses: &SecondaryMap<GlobalId, 
                 b.resize(offset, inst.ty, false)
             }
             Op::InSpace(Space::Global) => {
-                let [x, y, z] = [Space::Shared, Space::Local, Space::Constant].map(|s| within(b, inst.args[0], s));
+                let [x, y, z] = [Space::Shared, Space::Local, Space::Constant]
+                    .map(|s| within(b, inst.args[0], s));
                 let either = b.or(x, y);
                 let other = b.or(either, z);
                 b.not(other)

@@ -2,16 +2,22 @@
 
 use super::{Geometry, Specialization};
 use crate::ir::{
-    Axis, BinaryOp, Builder, Function, Inst, Op, Parameter, ParameterType, Query, Space, Type, Value, VectorOp,
+    Axis, BinaryOp, Builder, Function, Inst, Op, Parameter, ParameterType, Query, Space, Type,
+    Value, VectorOp,
 };
 use crate::passes::edit;
 
-pub fn run(function: &mut Function, parameters: &[Parameter], launch: &Specialization, geometry: &Geometry) {
+pub fn run(
+    function: &mut Function,
+    parameters: &[Parameter],
+    launch: &Specialization,
+    geometry: &Geometry,
+) {
     edit::rewrite(function, |b, inst| match inst.op {
         Op::Query(query) => answer(b, query, launch, geometry),
-        Op::GlobalAddress(id) if inst.ty != Space::Global.address_type() => {
-            Some(b.constant(inst.ty, *launch.shared.offsets.get(&id).unwrap_or(&launch.addresses[id])))
-        }
+        Op::GlobalAddress(id) if inst.ty != Space::Global.address_type() => Some(
+            b.constant(inst.ty, *launch.shared.offsets.get(&id).unwrap_or(&launch.addresses[id])),
+        ),
         Op::Load(access) if access.count == 1 => argument(b, inst, 0, parameters, launch),
         Op::Extract(index) => {
             let source = b.function.values[inst.args[0]].clone();
@@ -30,7 +36,12 @@ pub fn run(function: &mut Function, parameters: &[Parameter], launch: &Specializ
     }
 }
 
-fn answer(b: &mut Builder, query: Query, launch: &Specialization, geometry: &Geometry) -> Option<Value> {
+fn answer(
+    b: &mut Builder,
+    query: Query,
+    launch: &Specialization,
+    geometry: &Geometry,
+) -> Option<Value> {
     let lane = |b: &mut Builder| b.emit(Op::Vector(VectorOp::Lane), Type::I32, &[]);
     let vector = |b: &mut Builder| match geometry.vectors() {
         1 => b.constant(Type::I32, 0),
@@ -72,12 +83,19 @@ fn argument_offset(function: &Function, inst: &Inst, parameters: &[Parameter]) -
     (end <= u64::from(last.offset + last.size)).then_some(offset as u32)
 }
 
-fn argument(b: &mut Builder, load: &Inst, element: u32, parameters: &[Parameter], launch: &Specialization) -> Option<Value> {
+fn argument(
+    b: &mut Builder,
+    load: &Inst,
+    element: u32,
+    parameters: &[Parameter],
+    launch: &Specialization,
+) -> Option<Value> {
     let offset = argument_offset(b.function, load, parameters)? + element * load.ty.bytes();
     let value = b.emit(Op::Vector(VectorOp::Argument(offset)), load.ty, &[]);
     let parameter = parameters.binary_search_by_key(&offset, |parameter| parameter.offset);
     // The caller gives such a pointer as an offset into dynamic shared memory.
-    let into_shared = parameter.is_ok_and(|index| parameters[index].ty == ParameterType::Pointer(Space::Shared));
+    let into_shared =
+        parameter.is_ok_and(|index| parameters[index].ty == ParameterType::Pointer(Space::Shared));
     Some(match into_shared && load.ty.is_integer() {
         true => b.binary_with(BinaryOp::Add, value, launch.shared.static_bytes),
         false => value,

@@ -21,13 +21,21 @@ impl<'m> Emitter<'_, 'm> {
     /// Without an origin, this is the buffer that may hold the `address` of one lane.
     pub(super) fn bounds(&self, t: &Transfer, address: impl FnOnce() -> Value<'m>) -> Bounds<'m> {
         let (b, long) = (self.b, self.b.int(64));
-        let length = if t.is_store() { offset_of!(Window, writable) } else { offset_of!(Window, readable) };
+        let length =
+            if t.is_store() { offset_of!(Window, writable) } else { offset_of!(Window, readable) };
         match t.origin {
-            Some(Origin::Space(Space::Shared)) => {
-                Bounds { host: self.at(self.layout.shared), length: self.fixed(long, offset_of!(Frame, shared_bytes)), start: None }
-            }
+            Some(Origin::Space(Space::Shared)) => Bounds {
+                host: self.at(self.layout.shared),
+                length: self.fixed(long, offset_of!(Frame, shared_bytes)),
+                start: None,
+            },
             Some(origin) => {
-                let number = self.layout.origins.iter().position(|&other| other == origin).expect("all origins are listed");
+                let number = self
+                    .layout
+                    .origins
+                    .iter()
+                    .position(|&other| other == origin)
+                    .expect("all origins are listed");
                 let window = self.layout.windows + number * size_of::<Window>();
                 let host = b.load(b.ptr(), self.at(window + offset_of!(Window, host)), 8);
                 Bounds { host, length: self.fixed(long, window + length), start: None }
@@ -35,10 +43,19 @@ impl<'m> Emitter<'_, 'm> {
             None => {
                 let address = address();
                 let [region, within] = Frame::CACHE_SHIFTS.map(|shift| b.lshr_imm(address, shift));
-                let entry = b.mul_imm(b.and_imm(b.xor(region, within), Frame::CACHE_MASK), size_of::<Window>() as u64);
-                let field = |ty, offset| b.load(ty, b.offset(self.at(offset_of!(Frame, cache) + offset), entry), 8);
+                let entry = b.mul_imm(
+                    b.and_imm(b.xor(region, within), Frame::CACHE_MASK),
+                    size_of::<Window>() as u64,
+                );
+                let field = |ty, offset| {
+                    b.load(ty, b.offset(self.at(offset_of!(Frame, cache) + offset), entry), 8)
+                };
                 let start = Some(field(long, offset_of!(Window, start)));
-                Bounds { host: field(b.ptr(), offset_of!(Window, host)), length: field(long, length), start }
+                Bounds {
+                    host: field(b.ptr(), offset_of!(Window, host)),
+                    length: field(long, length),
+                    start,
+                }
             }
         }
     }
@@ -58,12 +75,14 @@ impl<'m> Emitter<'_, 'm> {
     }
 
     pub(super) fn always_in_bounds(&self, t: &Transfer) -> bool {
-        t.origin == Some(Origin::Space(Space::Shared)) && self.always_within(t, self.options.static_shared_bytes)
+        t.origin == Some(Origin::Space(Space::Shared))
+            && self.always_within(t, self.options.static_shared_bytes)
     }
 
     /// Whether every lane's address is a multiple of `align`. All buffers start aligned.
     pub(super) fn always_aligned(&self, t: &Transfer, align: u32) -> bool {
-        let index = t.index.map_or(64, |index| self.shape(index).lane_zeros() + t.scale.trailing_zeros());
+        let index =
+            t.index.map_or(64, |index| self.shape(index).lane_zeros() + t.scale.trailing_zeros());
         self.shape(t.base).lane_zeros().min(index) >= align.ilog2()
     }
 

@@ -34,11 +34,22 @@ impl<'a, 'm> Emitter<'a, 'm> {
         self.guarded(t, is_safe, |this| {
             let offsets = b.resize(offsets, 32, false);
             let row = b.mul_imm(b.lshr_imm(offsets, WORD.ilog2().into()), this.lanes.into());
-            let first = if is_uniform { b.mul_imm(row, WORD.into()) } else { b.add(row, row.ty().constants(0..this.lanes.into())) };
-            let words = Words { memory: this.at_vector(this.layout.local, this.layout.local_stride), first };
+            let first = if is_uniform {
+                b.mul_imm(row, WORD.into())
+            } else {
+                b.add(row, row.ty().constants(0..this.lanes.into()))
+            };
+            let words = Words {
+                memory: this.at_vector(this.layout.local, this.layout.local_stride),
+                first,
+            };
             let shift = b.splat(b.shl_imm(b.and_imm(offsets, u64::from(WORD - 1)), 3), this.lanes);
             let shift = if t.bytes() < WORD.into() { shift } else { shift.ty().zero() };
-            if t.is_store() { this.store_words(t, &words, shift) } else { this.load_words(t, &words, shift) }
+            if t.is_store() {
+                this.store_words(t, &words, shift)
+            } else {
+                this.load_words(t, &words, shift)
+            }
         })
     }
 
@@ -55,36 +66,59 @@ impl<'a, 'm> Emitter<'a, 'm> {
     }
 
     /// `shift` is the position of the first bit within the first word.
-    fn load_words(&self, t: &Transfer<'a, 'm>, words: &Words<'m>, shift: Value<'m>) -> Vec<Value<'m>> {
+    fn load_words(
+        &self,
+        t: &Transfer<'a, 'm>,
+        words: &Words<'m>,
+        shift: Value<'m>,
+    ) -> Vec<Value<'m>> {
         let (b, bits) = (self.b, t.element.bits());
         let count = (t.bytes() as u32).div_ceil(WORD);
-        let loaded: Vec<Value> = (0..count).map(|number| b.lshr(self.load_word(words, number), shift)).collect();
+        let loaded: Vec<Value> =
+            (0..count).map(|number| b.lshr(self.load_word(words, number), shift)).collect();
         let element = |position: u32| {
             let (word, bit) = ((position * bits / 32) as usize, position * bits % 32);
             let low = b.resize(b.lshr_imm(loaded[word], bit.into()), bits, false);
-            let whole = if bits == 64 { b.or(low, b.shl_imm(b.resize(loaded[word + 1], 64, false), 32)) } else { low };
+            let whole = if bits == 64 {
+                b.or(low, b.shl_imm(b.resize(loaded[word + 1], 64, false), 32))
+            } else {
+                low
+            };
             b.bitcast(whole, t.element.with_lanes(self.lanes))
         };
         (0..t.access.count.into()).map(element).collect()
     }
 
-    fn store_words(&mut self, t: &Transfer<'a, 'm>, words: &Words<'m>, shift: Value<'m>) -> Vec<Value<'m>> {
+    fn store_words(
+        &mut self,
+        t: &Transfer<'a, 'm>,
+        words: &Words<'m>,
+        shift: Value<'m>,
+    ) -> Vec<Value<'m>> {
         let (b, bits, total) = (self.b, t.element.bits(), 8 * t.bytes() as u32);
         let mut packed = vec![shift.ty().zero(); total.div_ceil(32) as usize];
         for (position, &datum) in (0..).zip(t.data()) {
             let (value, word) = (b.to_bits(self.vector(datum)), (position * bits / 32) as usize);
-            packed[word] = b.or(b.shl_imm(b.resize(value, 32, false), (position * bits % 32).into()), packed[word]);
+            packed[word] = b.or(
+                b.shl_imm(b.resize(value, 32, false), (position * bits % 32).into()),
+                packed[word],
+            );
             if bits == 64 {
                 packed[word + 1] = b.resize(b.lshr_imm(value, 32), 32, false);
             }
         }
         if let (last, spare @ 1..) = (packed.len() - 1, total % 32) {
             let replaced = b.shl(shift.ty().constant((1 << spare) - 1), shift);
-            packed[last] = b.or(b.and(self.load_word(words, last as u32), b.not(replaced)), b.shl(packed[last], shift));
+            packed[last] = b.or(
+                b.and(self.load_word(words, last as u32), b.not(replaced)),
+                b.shl(packed[last], shift),
+            );
         }
         let stores = (0..).zip(packed).map(|(number, word)| (self.word_place(words, number), word));
         match words.first.lanes() {
-            1 => stores.for_each(|(place, word)| self.store_lanes(self.mask, b.offset(place, words.first), word, 4)),
+            1 => stores.for_each(|(place, word)| {
+                self.store_lanes(self.mask, b.offset(place, words.first), word, 4)
+            }),
             _ => self.scatter(stores, words.first, WORD),
         }
         Vec::new()

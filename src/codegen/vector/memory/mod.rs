@@ -51,7 +51,9 @@ impl<'a, 'm> Emitter<'a, 'm> {
     pub(super) fn access(&mut self, value: ir::Value) -> Vec<Value<'m>> {
         let inst = &self.function.values[value];
         let address = &self.function.values[inst.args[0]];
-        let (Some(access), Op::Vector(VectorOp::Address { origin, scale, signed })) = (inst.op.access(), address.op) else {
+        let (Some(access), Op::Vector(VectorOp::Address { origin, scale, signed })) =
+            (inst.op.access(), address.op)
+        else {
             unreachable!("every access has had its address split");
         };
         let t = Transfer {
@@ -104,12 +106,23 @@ impl<'a, 'm> Emitter<'a, 'm> {
 
         b.position(slow);
         let slow_results = self.through_device(t);
-        let surely_faults = t.origin.is_some() && self.shape(t.inst.args[0]).is_uniform() && !self.is_local(t);
-        if surely_faults { b.unreachable() } else { b.br(join) }
+        let surely_faults =
+            t.origin.is_some() && self.shape(t.inst.args[0]).is_uniform() && !self.is_local(t);
+        if surely_faults {
+            b.unreachable()
+        } else {
+            b.br(join)
+        }
         self.widened = widened;
         b.position(join);
-        let merge = |(quick, other): (Value<'m>, _)| b.phi(quick.ty(), &[(quick, quick_end), (other, slow)]);
-        if surely_faults { quick_results } else { quick_results.into_iter().zip(slow_results).map(merge).collect() }
+        let merge = |(quick, other): (Value<'m>, _)| {
+            b.phi(quick.ty(), &[(quick, quick_end), (other, slow)])
+        };
+        if surely_faults {
+            quick_results
+        } else {
+            quick_results.into_iter().zip(slow_results).map(merge).collect()
+        }
     }
 
     fn is_local(&self, t: &Transfer) -> bool {
@@ -119,9 +132,17 @@ impl<'a, 'm> Emitter<'a, 'm> {
     fn through_device(&mut self, t: &Transfer<'a, 'm>) -> Vec<Value<'m>> {
         let b = self.b;
         for (operand, value) in [Some(t.base), t.index].into_iter().flatten().enumerate() {
-            let parts = self.values[value].iter().enumerate().filter(|_| !self.shape(value).is_constant());
+            let parts =
+                self.values[value].iter().enumerate().filter(|_| !self.shape(value).is_constant());
             for (position, &part) in parts {
-                b.store(b.offset_imm(self.operand(operand), position as i64 * i64::from(part.bits() / 8)), part, 4);
+                b.store(
+                    b.offset_imm(
+                        self.operand(operand),
+                        position as i64 * i64::from(part.bits() / 8),
+                    ),
+                    part,
+                    4,
+                );
             }
         }
         for (position, &datum) in t.data().iter().enumerate() {
@@ -159,7 +180,8 @@ impl<'a, 'm> Emitter<'a, 'm> {
     }
 
     fn combine(&self, t: &Transfer, base: Value<'m>, index: Option<Value<'m>>) -> Value<'m> {
-        let scaled = index.map(|index| self.b.mul_imm(self.b.resize(index, 64, t.signed), t.scale as u64));
+        let scaled =
+            index.map(|index| self.b.mul_imm(self.b.resize(index, 64, t.signed), t.scale as u64));
         scaled.map_or(base, |scaled| self.b.add(base, scaled))
     }
 }

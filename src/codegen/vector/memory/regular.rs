@@ -51,16 +51,24 @@ impl<'a, 'm> Emitter<'a, 'm> {
         let distance = |lane: u32| {
             let steps = index.map_or(0, |index| index.between(lane - lane % group, lane));
             let distance = base.between(lane - lane % group, lane).checked_add(steps * t.scale)?;
-            ((-MAX_DISTANCE..MAX_DISTANCE).contains(&distance) && distance % grain == 0).then_some(distance)
+            ((-MAX_DISTANCE..MAX_DISTANCE).contains(&distance) && distance % grain == 0)
+                .then_some(distance)
         };
         Some(Pattern { group, distances: (0..self.lanes).map(distance).collect::<Option<_>>()? })
     }
 
-    pub(super) fn regular_access(&mut self, t: &Transfer<'a, 'm>, pattern: &Pattern) -> Vec<Value<'m>> {
+    pub(super) fn regular_access(
+        &mut self,
+        t: &Transfer<'a, 'm>,
+        pattern: &Pattern,
+    ) -> Vec<Value<'m>> {
         let b = self.b;
         let runs = self.plan_runs(t, pattern);
-        let groups = (0..self.lanes).step_by(pattern.group as usize).map(|first| first..first + pattern.group);
-        let mut offsets: Vec<Value> = groups.clone().map(|lanes| self.offset_of_lane(t, lanes.start)).collect();
+        let groups = (0..self.lanes)
+            .step_by(pattern.group as usize)
+            .map(|first| first..first + pattern.group);
+        let mut offsets: Vec<Value> =
+            groups.clone().map(|lanes| self.offset_of_lane(t, lanes.start)).collect();
         let bounds = self.bounds(t, || offsets[0]);
         let mut is_safe = b.bool(true);
         for (offset, lanes) in offsets.iter_mut().zip(groups) {
@@ -72,26 +80,43 @@ impl<'a, 'm> Emitter<'a, 'm> {
             let distances = pattern.distances[lanes.start as usize..lanes.end as usize].iter();
             let ends = distances.clone().map(|distance| distance + t.bytes());
             let padded = (runs.iter().flatten())
-                .filter(|run| lanes.contains(&run.lanes.start) && t.origin != Some(Origin::Space(Space::Shared)))
+                .filter(|run| {
+                    lanes.contains(&run.lanes.start)
+                        && t.origin != Some(Origin::Space(Space::Shared))
+                })
                 .map(|run| run.start + i64::from(run.length) * t.element_bytes());
-            let (low, high) = (distances.copied().fold(0, i64::min), ends.chain(padded).fold(0, i64::max));
-            is_safe = self.both(is_safe, b.ult(b.add_imm(*offset, low as u64), self.limit(&bounds, high - low)));
+            let (low, high) =
+                (distances.copied().fold(0, i64::min), ends.chain(padded).fold(0, i64::max));
+            is_safe = self.both(
+                is_safe,
+                b.ult(b.add_imm(*offset, low as u64), self.limit(&bounds, high - low)),
+            );
             is_safe = self.both(is_safe, self.index_does_not_wrap(t, lanes));
         }
-        let place = |lane: u32, distance: i64| b.offset_imm(b.offset(bounds.host, offsets[(lane / pattern.group) as usize]), distance);
+        let place = |lane: u32, distance: i64| {
+            b.offset_imm(b.offset(bounds.host, offsets[(lane / pattern.group) as usize]), distance)
+        };
         self.guarded(t, is_safe, |this| match runs {
             Some(runs) if t.is_store() => {
-                runs.iter().for_each(|run| this.store_run(t, run, place(run.lanes.start, run.start)));
+                runs.iter()
+                    .for_each(|run| this.store_run(t, run, place(run.lanes.start, run.start)));
                 Vec::new()
             }
             Some(runs) => this.load_runs(t, &runs, |run| place(run.lanes.start, run.start)),
             None if offsets.len() == 1 => {
-                let distances = b.int(32).with_lanes(this.lanes).constants(pattern.distances.iter().map(|&d| d as u64));
+                let distances = b
+                    .int(32)
+                    .with_lanes(this.lanes)
+                    .constants(pattern.distances.iter().map(|&d| d as u64));
                 this.move_lanes(t, place(0, 0), distances, 1)
             }
             None => {
-                let leaders: Vec<Value> = offsets.iter().map(|&offset| b.splat(offset, pattern.group)).collect();
-                let distances = b.int(64).with_lanes(this.lanes).constants(pattern.distances.iter().map(|&d| d as u64));
+                let leaders: Vec<Value> =
+                    offsets.iter().map(|&offset| b.splat(offset, pattern.group)).collect();
+                let distances = b
+                    .int(64)
+                    .with_lanes(this.lanes)
+                    .constants(pattern.distances.iter().map(|&d| d as u64));
                 this.move_lanes(t, bounds.host, b.add(b.concat(&leaders), distances), 1)
             }
         })
@@ -101,15 +126,23 @@ impl<'a, 'm> Emitter<'a, 'm> {
     fn index_does_not_wrap(&self, t: &Transfer, lanes: Range<u32>) -> Value<'m> {
         let b = self.b;
         // In a small space, an index near either end of its range fails the bounds test anyway.
-        let is_implied = matches!(t.origin, Some(Origin::Space(_))) && self.shape(t.base).lane_max() == 0 && t.scale > 0;
-        let Some(index) = t.index.filter(|&index| !is_implied && !self.shape(index).extends_exactly(t.signed)) else {
+        let is_implied = matches!(t.origin, Some(Origin::Space(_)))
+            && self.shape(t.base).lane_max() == 0
+            && t.scale > 0;
+        let Some(index) =
+            t.index.filter(|&index| !is_implied && !self.shape(index).extends_exactly(t.signed))
+        else {
             return b.bool(true);
         };
         let steps = lanes.clone().map(|lane| self.shape(index).between(lanes.start, lane));
         let (least, most) = (steps.clone().fold(0, i64::min), steps.fold(0, i64::max));
         let bottom = if t.signed { i64::from(i32::MIN) } else { 0 };
         let above_bottom = b.add_imm(self.lane(index, lanes.start), (least - bottom) as u64);
-        if least == most { b.bool(true) } else { b.ult_imm(above_bottom, ((1 << 32) - (most - least)) as u64) }
+        if least == most {
+            b.bool(true)
+        } else {
+            b.ult_imm(above_bottom, ((1 << 32) - (most - least)) as u64)
+        }
     }
 
     /// The cheapest way to cut the groups into runs, unless moving lane by lane is cheaper.
@@ -119,19 +152,31 @@ impl<'a, 'm> Emitter<'a, 'm> {
         let run = |lanes: Range<u32>| {
             let distances = &pattern.distances[lanes.start as usize..lanes.end as usize];
             let start = distances.iter().copied().fold(i64::MAX, i64::min);
-            let picks: Vec<u32> = distances.iter().map(|distance| ((distance - start) / size) as u32).collect();
+            let picks: Vec<u32> =
+                distances.iter().map(|distance| ((distance - start) / size) as u32).collect();
             let exact = picks.iter().fold(0, |most, &pick| pick.max(most)) + count;
             // Whole registers load and shuffle best.
-            let length = if t.is_store() || exact == count { exact } else { exact.next_multiple_of(exact.next_power_of_two().min(per_register)) };
+            let length = if t.is_store() || exact == count {
+                exact
+            } else {
+                exact.next_multiple_of(exact.next_power_of_two().min(per_register))
+            };
             Run { lanes, start, picks, length }
         };
         let cost = |run: &Run| {
-            let (wide, narrow) = (run.length.div_ceil(per_register), (run.picks.len() as u32).div_ceil(per_register));
+            let (wide, narrow) = (
+                run.length.div_ceil(per_register),
+                (run.picks.len() as u32).div_ceil(per_register),
+            );
             let is_whole = run.length == run.picks.len() as u32 * count;
             let mut sorted = run.picks.clone();
             sorted.sort_unstable();
             match t.is_store() {
-                _ if run.is_splat() && (!t.is_store() || run.lanes.len() == self.lanes as usize) => Some(count),
+                _ if run.is_splat()
+                    && (!t.is_store() || run.lanes.len() == self.lanes as usize) =>
+                {
+                    Some(count)
+                }
                 true if sorted.windows(2).any(|pair| pair[1] - pair[0] < count) => None,
                 true if !is_whole && !self.has_masked_store(t) => None,
                 _ if run.is_contiguous() => Some(wide),
@@ -141,24 +186,39 @@ impl<'a, 'm> Emitter<'a, 'm> {
         };
         let widths = std::iter::successors(Some(pattern.group), |width| Some(width / 2));
         let plans = widths.take_while(|width| width * MAX_RUNS >= self.lanes).filter_map(|width| {
-            let runs: Vec<Run> = (0..self.lanes).step_by(width as usize).map(|first| run(first..first + width)).collect();
+            let runs: Vec<Run> = (0..self.lanes)
+                .step_by(width as usize)
+                .map(|first| run(first..first + width))
+                .collect();
             Some((runs.iter().map(cost).sum::<Option<u32>>()?, runs))
         });
         let (cost, runs) = plans.min_by_key(|(cost, _)| *cost)?;
         (cost <= self.lanes * count).then_some(runs)
     }
 
-    fn load_runs(&self, t: &Transfer<'a, 'm>, runs: &[Run], place: impl Fn(&Run) -> Value<'m>) -> Vec<Value<'m>> {
+    fn load_runs(
+        &self,
+        t: &Transfer<'a, 'm>,
+        runs: &[Run],
+        place: impl Fn(&Run) -> Value<'m>,
+    ) -> Vec<Value<'m>> {
         let b = self.b;
         let mut elements = vec![Vec::new(); t.access.count.into()];
         for run in runs {
-            let wide = (!run.is_splat()).then(|| b.load(t.element.with_lanes(run.length), place(run), 1));
+            let wide =
+                (!run.is_splat()).then(|| b.load(t.element.with_lanes(run.length), place(run), 1));
             for (position, pieces) in elements.iter_mut().enumerate() {
                 pieces.push(match wide {
                     Some(wide) if run.is_contiguous() => wide,
-                    Some(wide) => b.permute(wide, run.picks.iter().map(|pick| pick + position as u32)),
+                    Some(wide) => {
+                        b.permute(wide, run.picks.iter().map(|pick| pick + position as u32))
+                    }
                     None => {
-                        let scalar = b.load(t.element, b.offset_imm(place(run), position as i64 * t.element_bytes()), 1);
+                        let scalar = b.load(
+                            t.element,
+                            b.offset_imm(place(run), position as i64 * t.element_bytes()),
+                            1,
+                        );
                         if t.is_uniform { scalar } else { b.splat(scalar, run.picks.len() as u32) }
                     }
                 });
@@ -187,12 +247,26 @@ impl<'a, 'm> Emitter<'a, 'm> {
         let width = run.picks.len() as u32;
         let mut sources = vec![None; run.length as usize];
         for (lane, &pick) in (0..).zip(&run.picks) {
-            (0..u32::from(t.access.count)).for_each(|position| sources[(pick + position) as usize] = Some((lane, position)));
+            (0..u32::from(t.access.count))
+                .for_each(|position| sources[(pick + position) as usize] = Some((lane, position)));
         }
-        let data: Vec<Value> = t.data().iter().map(|&datum| b.slice(self.vector(datum), run.lanes.start, width)).collect();
-        let wide = b.permute(b.concat(&data), sources.iter().map(|source| source.map_or(0, |(lane, position)| position * width + lane)));
+        let data: Vec<Value> = t
+            .data()
+            .iter()
+            .map(|&datum| b.slice(self.vector(datum), run.lanes.start, width))
+            .collect();
+        let wide = b.permute(
+            b.concat(&data),
+            sources
+                .iter()
+                .map(|source| source.map_or(0, |(lane, position)| position * width + lane)),
+        );
         let active = b.slice(self.as_flags(self.mask), run.lanes.start, width);
-        let written = b.shuffle(active, active.ty().zero(), sources.iter().map(|source| source.map_or(width, |(lane, _)| lane)));
+        let written = b.shuffle(
+            active,
+            active.ty().zero(),
+            sources.iter().map(|source| source.map_or(width, |(lane, _)| lane)),
+        );
 
         if self.has(Feature::Avx512) {
             b.masked_store(place, written, wide, 1);
@@ -212,7 +286,14 @@ impl<'a, 'm> Emitter<'a, 'm> {
         }
     }
 
-    fn store_some_lanes(&mut self, t: &Transfer<'a, 'm>, run: &Run, place: Value<'m>, written: Value<'m>, wide: Value<'m>) {
+    fn store_some_lanes(
+        &mut self,
+        t: &Transfer<'a, 'm>,
+        run: &Run,
+        place: Value<'m>,
+        written: Value<'m>,
+        wide: Value<'m>,
+    ) {
         if self.has(Feature::Avx2) && t.element_bytes() >= 4 {
             self.b.masked_store(place, written, wide, 1);
         } else if run.lanes.start == 0 {

@@ -22,7 +22,8 @@ impl<'a, 'm> Emitter<'a, 'm> {
         }
         let addresses = self.offset_vector(t);
         let bounds = self.bounds(t, || b.extract_at(addresses, self.first_lane(self.mask)));
-        let offsets = bounds.start.map_or(addresses, |start| b.sub(addresses, b.splat(start, self.lanes)));
+        let offsets =
+            bounds.start.map_or(addresses, |start| b.sub(addresses, b.splat(start, self.lanes)));
         let within = b.ult(offsets, b.splat(self.limit(&bounds, t.bytes()), self.lanes));
         let is_safe = self.all_active(self.both(within, self.is_aligned(t, offsets, align)));
         self.guarded(t, is_safe, |this| this.move_lanes(t, bounds.host, offsets, 1))
@@ -41,7 +42,8 @@ impl<'a, 'm> Emitter<'a, 'm> {
         let room = b.math("llvm.usub.sat", &[self.limit(&bounds, t.bytes()), remainder]);
         let count = b.lshr_imm(b.add_imm(room, t.scale as u64 - 1), shift);
         let count = b.math("llvm.umin", &[count, b.i64(NARROW_LIMIT >> shift.saturating_sub(3))]);
-        let count = b.select(b.ult_imm(b.add_imm(steps, NARROW_LIMIT), 2 * NARROW_LIMIT), count, b.i64(0));
+        let count =
+            b.select(b.ult_imm(b.add_imm(steps, NARROW_LIMIT), 2 * NARROW_LIMIT), count, b.i64(0));
         // A large unsigned index must not wrap into range.
         let may_wrap = !t.signed && steps.as_constant() != Some(0);
         let tested = if may_wrap { b.or(moved, b.and_imm(original, 1 << 31)) } else { moved };
@@ -49,7 +51,8 @@ impl<'a, 'm> Emitter<'a, 'm> {
             true => b.int(1).with_lanes(lanes).all_ones(),
             false => b.ult(tested, b.splat(b.resize(count, 32, false), lanes)),
         };
-        let is_safe = self.all_active(self.both(within, self.is_aligned(t, moved, t.access.align.into())));
+        let is_safe =
+            self.all_active(self.both(within, self.is_aligned(t, moved, t.access.align.into())));
         self.guarded(t, is_safe, |this| {
             let indices = b.shl_imm(moved, shift.saturating_sub(3));
             this.move_lanes(t, b.offset(bounds.host, remainder), indices, t.scale.min(8) as u32)
@@ -57,11 +60,21 @@ impl<'a, 'm> Emitter<'a, 'm> {
     }
 
     /// Loads or stores each active lane's elements at `base + scale * index`.
-    pub(super) fn move_lanes(&mut self, t: &Transfer<'a, 'm>, base: Value<'m>, indices: Value<'m>, scale: u32) -> Vec<Value<'m>> {
-        let places = (0..i64::from(t.access.count)).map(|position| self.b.offset_imm(base, position * t.element_bytes()));
+    pub(super) fn move_lanes(
+        &mut self,
+        t: &Transfer<'a, 'm>,
+        base: Value<'m>,
+        indices: Value<'m>,
+        scale: u32,
+    ) -> Vec<Value<'m>> {
+        let places = (0..i64::from(t.access.count))
+            .map(|position| self.b.offset_imm(base, position * t.element_bytes()));
         let places: Vec<Value> = places.collect();
         if !t.is_store() {
-            return places.into_iter().map(|place| self.gather(t.element, place, indices, scale)).collect();
+            return places
+                .into_iter()
+                .map(|place| self.gather(t.element, place, indices, scale))
+                .collect();
         }
         let data: Vec<Value> = t.data().iter().map(|&datum| self.vector(datum)).collect();
         self.scatter(places.into_iter().zip(data), indices, scale);
@@ -69,28 +82,51 @@ impl<'a, 'm> Emitter<'a, 'm> {
     }
 
     /// `scale` is 1, 2, 4 or 8, and indices are signed.
-    pub(in crate::codegen::vector) fn gather(&self, element: Type<'m>, base: Value<'m>, indices: Value<'m>, scale: u32) -> Value<'m> {
+    pub(in crate::codegen::vector) fn gather(
+        &self,
+        element: Type<'m>,
+        base: Value<'m>,
+        indices: Value<'m>,
+        scale: u32,
+    ) -> Value<'m> {
         let (b, ty, unit) = (self.b, element.with_lanes(self.lanes), self.b.int(8 * scale));
         if self.has(Feature::Avx2) && element.bits() >= 32 && self.lanes >= 8 {
-            return b.masked_load(b.index(unit, base, indices), self.as_flags(self.mask), ty.zero(), 1);
+            return b.masked_load(
+                b.index(unit, base, indices),
+                self.as_flags(self.mask),
+                ty.zero(),
+                1,
+            );
         }
         let (index_place, results) = (self.spill(indices), self.spill(ty.zero()));
         self.for_each_lane(|lane| {
-            let source = b.index(unit, base, self.spilled_lane(index_place, indices.ty().element(), lane));
+            let source =
+                b.index(unit, base, self.spilled_lane(index_place, indices.ty().element(), lane));
             b.store(b.index(element, results, lane), b.load(element, source, 1), 1);
         });
         b.load(ty, results, 64)
     }
 
     /// Stores each vector from its own base. A loop beats the scatter instruction where there is one.
-    pub(super) fn scatter(&self, stores: impl Iterator<Item = (Value<'m>, Value<'m>)>, indices: Value<'m>, scale: u32) {
+    pub(super) fn scatter(
+        &self,
+        stores: impl Iterator<Item = (Value<'m>, Value<'m>)>,
+        indices: Value<'m>,
+        scale: u32,
+    ) {
         let b = self.b;
-        let stores: Vec<_> = stores.map(|(base, vector)| (base, self.spill(vector), vector.ty().element())).collect();
+        let stores: Vec<_> = stores
+            .map(|(base, vector)| (base, self.spill(vector), vector.ty().element()))
+            .collect();
         let index_place = self.spill(indices);
         self.for_each_lane(|lane| {
             let index = self.spilled_lane(index_place, indices.ty().element(), lane);
             for (base, values, element) in stores {
-                b.store(b.index(b.int(8 * scale), base, index), self.spilled_lane(values, element, lane), 1);
+                b.store(
+                    b.index(b.int(8 * scale), base, index),
+                    self.spilled_lane(values, element, lane),
+                    1,
+                );
             }
         });
     }

@@ -6,7 +6,8 @@
 
 use super::liveness;
 use crate::ir::{
-    BinaryOp, Block, Builder, Cfg, Function, FunctionId, Op, Origin, Predicate, Space, Terminator, Trap, Type, Value, VectorOp,
+    BinaryOp, Block, Builder, Cfg, Function, FunctionId, Op, Origin, Predicate, Space, Terminator,
+    Trap, Type, Value, VectorOp,
 };
 use crate::passes::call_graph::CallGraph;
 use crate::passes::{edit, ssa};
@@ -47,19 +48,26 @@ pub fn make_frames_explicit(function: &mut Function, id: Option<FunctionId>, gra
             let Op::Call(callee) = function.values[call].op else { continue };
             let span = function.values[call].span;
             let size = function.create(Op::Const(0), Type::I32, &[], span);
-            let next_frame = function.create(Op::Binary(BinaryOp::Add), Type::I32, &[frame, size], span);
+            let next_frame =
+                function.create(Op::Binary(BinaryOp::Add), Type::I32, &[frame, size], span);
             function.values[call].args.push(next_frame);
             function.blocks[block].insts.splice(at..at, [size, next_frame]);
             sizes.push(size);
             if id.is_some_and(|caller| graph.may_reenter(caller, callee)) {
                 let after = edit::split_block(function, block, at + 3);
-                reentrant.push(Site { call, calling: edit::split_block(function, block, at + 2), after });
+                reentrant.push(Site {
+                    call,
+                    calling: edit::split_block(function, block, at + 2),
+                    after,
+                });
             }
         }
     }
     let saves = (!reentrant.is_empty()).then(|| Saves::plan(function, &reentrant));
     function.frame_bytes = function.frame_bytes.next_multiple_of(Function::FRAME_ALIGN);
-    sizes.into_iter().for_each(|size| function.values[size].op = Op::Const(function.frame_bytes.into()));
+    sizes
+        .into_iter()
+        .for_each(|size| function.values[size].op = Op::Const(function.frame_bytes.into()));
     if let Some(saves) = saves {
         saves.emit(function, &reentrant);
     }
@@ -103,18 +111,27 @@ impl Saves {
     }
 
     fn emit(self, function: &mut Function, sites: &[Site]) {
-        let variables = liveness::demote(function, self.0.iter().flatten().map(|&(value, _)| value));
+        let variables =
+            liveness::demote(function, self.0.iter().flatten().map(|&(value, _)| value));
         let frame_bytes = function.frame_bytes;
         let address = |b: &mut Builder, next_frame: Value, offset: u32| {
             let place = b.binary_with(BinaryOp::Sub, next_frame, (frame_bytes - offset).into());
             let base = b.constant(Type::I64, 0);
             let origin = Some(Origin::Space(Space::Local));
-            b.emit(Op::Vector(VectorOp::Address { origin, scale: 1, signed: false }), Type::I64, &[base, place])
+            b.emit(
+                Op::Vector(VectorOp::Address { origin, scale: 1, signed: false }),
+                Type::I64,
+                &[base, place],
+            )
         };
         for (site, places) in sites.iter().zip(self.0) {
             let call = function.values[site.call].clone();
             let next_frame = *call.args.last().expect("a call has a frame");
-            let checked = edit::split_block(function, site.calling, function.blocks[site.calling].insts.len() - 1);
+            let checked = edit::split_block(
+                function,
+                site.calling,
+                function.blocks[site.calling].insts.len() - 1,
+            );
             let overflow = function.add_block();
             function.blocks[overflow].terminator = Terminator::Trap(Trap::StackOverflow, call.span);
             let mut b = Builder { function, block: site.calling, span: call.span };

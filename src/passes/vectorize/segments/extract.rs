@@ -5,7 +5,8 @@ use rustc_hash::FxHashMap;
 
 use super::{Cut, Heads, Slot, SlotKind, Wait, calls, control_slot, heads, liveness};
 use crate::ir::{
-    Block, Builder, Cfg, Function, FunctionId, Op, Span, Terminator, Type, Value, Variable, VectorOp,
+    Block, Builder, Cfg, Function, FunctionId, Op, Span, Terminator, Type, Value, Variable,
+    VectorOp,
 };
 use crate::passes::vectorize::canonical;
 use crate::passes::{edit, ssa};
@@ -53,7 +54,8 @@ pub fn all(functions: Vec<(Option<FunctionId>, Function, Heads)>) -> Option<Cut>
         sources.push(source);
     }
 
-    let mut budget = OVERLAP_FACTOR * sources.iter().map(|source| edit::size(&source.function) + 100).sum::<usize>();
+    let mut budget = OVERLAP_FACTOR
+        * sources.iter().map(|source| edit::size(&source.function) + 100).sum::<usize>();
     let mut segments = Vec::new();
     for (number, &(source, head, wait)) in starts.iter().enumerate() {
         let source = &sources[source];
@@ -69,9 +71,19 @@ pub fn all(functions: Vec<(Option<FunctionId>, Function, Heads)>) -> Option<Cut>
         }
         canonical::run(&mut function);
         let first = source.function.blocks[head].insts.first();
-        segments.push((wait, first.map_or(Span::default(), |&inst| source.function.values[inst].span), function));
+        segments.push((
+            wait,
+            first.map_or(Span::default(), |&inst| source.function.values[inst].span),
+            function,
+        ));
     }
-    Some(Cut { segments, entry: linkages[&None].entry as usize, slots, local_bytes: 0, is_recursive: false })
+    Some(Cut {
+        segments,
+        entry: linkages[&None].entry as usize,
+        slots,
+        local_bytes: 0,
+        is_recursive: false,
+    })
 }
 
 impl Source {
@@ -89,7 +101,8 @@ impl Source {
             let Some(&wait) = heads.get(&block) else { continue };
             // Parameters stay with the edges, and become values like any other.
             let has_parameters = !function.blocks[block].params.is_empty();
-            let head = if has_parameters { edit::split_block(&mut function, block, 0) } else { block };
+            let head =
+                if has_parameters { edit::split_block(&mut function, block, 0) } else { block };
             let segment = number(head, wait);
             numbers.insert(head, segment);
             if block == Function::ENTRY {
@@ -102,15 +115,21 @@ impl Source {
         let live_values = liveness::live_in(&function, &cfg, |block| numbers.contains_key(&block));
         let invariants = liveness::invariants(&function, &cfg);
         let parameters = function.parameters().to_vec();
-        let variables = liveness::demote(&mut function, parameters.iter().chain(live_values.values().flatten()).copied());
+        let variables = liveness::demote(
+            &mut function,
+            parameters.iter().chain(live_values.values().flatten()).copied(),
+        );
         let first_slot = slots.len() as u32;
         slots.extend(function.variables.values().map(|&ty| Slot { ty, kind: SlotKind::Value }));
         for (_, variable) in variables.iter().filter(|&(&value, _)| invariants.contains(value)) {
             slots[(first_slot + variable.as_u32()) as usize].kind = SlotKind::Invariant;
         }
-        linkages.entry(id).or_default().parameters = parameters.iter().map(|p| first_slot + variables[p].as_u32()).collect();
+        linkages.entry(id).or_default().parameters =
+            parameters.iter().map(|p| first_slot + variables[p].as_u32()).collect();
         let mut live = SecondaryMap::new();
-        live_values.iter().for_each(|(block, values)| live[block] = values.iter().map(|v| variables[v]).collect());
+        live_values.iter().for_each(|(block, values)| {
+            live[block] = values.iter().map(|v| variables[v]).collect()
+        });
         Self { function, heads: numbers, live, first_slot, id }
     }
 
@@ -120,15 +139,22 @@ impl Source {
         let mut next = 0;
         while let Some(&block) = blocks.get(next) {
             next += 1;
-            let targets = self.function.blocks[block].terminator.edges().iter().map(|edge| edge.target);
-            blocks.extend(targets.filter(|target| !self.heads.contains_key(target) && seen.insert(*target)));
+            let targets =
+                self.function.blocks[block].terminator.edges().iter().map(|edge| edge.target);
+            blocks.extend(
+                targets.filter(|target| !self.heads.contains_key(target) && seen.insert(*target)),
+            );
         }
         blocks
     }
 }
 
 /// Gives each call its site number, and reads its results from slots as soon as it returns.
-fn link_calls(function: &mut Function, numbers: &FxHashMap<Block, u32>, linkages: &mut FxHashMap<Option<FunctionId>, Linkage>) {
+fn link_calls(
+    function: &mut Function,
+    numbers: &FxHashMap<Block, u32>,
+    linkages: &mut FxHashMap<Option<FunctionId>, Linkage>,
+) {
     let mut continuations = FxHashMap::default();
     for block in Cfg::new(function).order() {
         let Some(&call) = function.blocks[*block].insts.last() else { continue };
@@ -145,11 +171,14 @@ fn link_calls(function: &mut Function, numbers: &FxHashMap<Block, u32>, linkages
     for block in function.blocks.values_mut() {
         block.insts.retain(|&value| {
             let inst = &mut function.values[value];
-            let (Op::Extract(index), Some(&(after, callee))) = (inst.op, inst.args.first().and_then(|a| continuations.get(a))) else {
+            let (Op::Extract(index), Some(&(after, callee))) =
+                (inst.op, inst.args.first().and_then(|a| continuations.get(a)))
+            else {
                 return true;
             };
             let results = &linkages[&Some(callee)].results;
-            let index = if index == calls::RETURNED_FRAME { results.len() - 2 } else { index.into() };
+            let index =
+                if index == calls::RETURNED_FRAME { results.len() - 2 } else { index.into() };
             inst.op = Op::Vector(VectorOp::LoadSlot(results[index]));
             inst.args.clear();
             moved.push((after, value));
@@ -169,9 +198,19 @@ struct Copier<'a> {
 }
 
 impl<'a> Copier<'a> {
-    fn new(source: &'a Source, linkages: &'a FxHashMap<Option<FunctionId>, Linkage>, number: usize) -> Self {
+    fn new(
+        source: &'a Source,
+        linkages: &'a FxHashMap<Option<FunctionId>, Linkage>,
+        number: usize,
+    ) -> Self {
         let function = Function::new(format!("segment{number}"), &[], &[]);
-        Self { source, linkages, function, values: FxHashMap::default(), written: FxHashMap::default() }
+        Self {
+            source,
+            linkages,
+            function,
+            values: FxHashMap::default(),
+            written: FxHashMap::default(),
+        }
     }
 
     fn slot(&self, variable: Variable) -> u32 {
@@ -186,7 +225,9 @@ impl<'a> Copier<'a> {
         let original = &self.source.function;
         for &inst in blocks.iter().flat_map(|&block| &original.blocks[block].insts) {
             if let Op::Set(variable) = original.values[inst].op {
-                self.written.entry(variable).or_insert_with(|| self.function.variables.push(original.variables[variable]));
+                self.written
+                    .entry(variable)
+                    .or_insert_with(|| self.function.variables.push(original.variables[variable]));
             }
         }
         for variable in &self.source.live[blocks[0]] {
@@ -200,14 +241,17 @@ impl<'a> Copier<'a> {
         let start = self.function.add_block();
         Builder::new(&mut self.function, Function::ENTRY).jump(start);
         // An edge back to the head goes through the scheduler like any other edge to a head.
-        let mut copies: FxHashMap<Block, Block> = blocks[1..].iter().map(|&b| (b, self.function.add_block())).collect();
+        let mut copies: FxHashMap<Block, Block> =
+            blocks[1..].iter().map(|&b| (b, self.function.add_block())).collect();
         for (index, &block) in blocks.iter().enumerate() {
             let copy = if index == 0 { start } else { copies[&block] };
             let callee = self.copy_instructions(block, copy);
             let mut terminator = original.blocks[block].terminator.clone();
             terminator.map_operands(|value| self.value(value));
             for edge in terminator.edges_mut() {
-                edge.target = *copies.entry(edge.target).or_insert_with(|| self.leave_for(edge.target, callee));
+                edge.target = *copies
+                    .entry(edge.target)
+                    .or_insert_with(|| self.leave_for(edge.target, callee));
             }
             match terminator {
                 Terminator::Return(results) => self.return_to_caller(copy, &results),
@@ -232,9 +276,14 @@ impl<'a> Copier<'a> {
     fn copy_instructions(&mut self, block: Block, copy: Block) -> Option<u32> {
         let original = &self.source.function;
         for &parameter in &original.blocks[block].params {
-            self.values.insert(parameter, self.function.add_parameter(copy, original.type_of(parameter)));
+            self.values
+                .insert(parameter, self.function.add_parameter(copy, original.type_of(parameter)));
         }
-        for &value in original.blocks[block].insts.iter().filter(|&&v| !liveness::is_leaf(&original.values[v])) {
+        for &value in original.blocks[block]
+            .insts
+            .iter()
+            .filter(|&&v| !liveness::is_leaf(&original.values[v]))
+        {
             let inst = &original.values[value];
             let args: Vec<Value> = inst.args.iter().map(|&arg| self.value(arg)).collect();
             let op = match inst.op {
@@ -284,7 +333,8 @@ impl<'a> Copier<'a> {
         let linkage = &self.linkages[&self.source.id];
         let (&site, results) = results.split_last().expect("a callee returns its site");
         self.store(block, &linkage.results, results);
-        let targets: Vec<Block> = linkage.continuations.iter().map(|&segment| self.resume_block(segment)).collect();
+        let targets: Vec<Block> =
+            linkage.continuations.iter().map(|&segment| self.resume_block(segment)).collect();
         if let Some((&last, others)) = targets.split_last() {
             Builder::new(&mut self.function, block).switch(site, others, last);
         }
@@ -301,5 +351,8 @@ fn drop_unchanged_stores(function: &mut Function) {
             unchanged.insert(value);
         }
     }
-    function.blocks.values_mut().for_each(|block| block.insts.retain(|&inst| !unchanged.contains(inst)));
+    function
+        .blocks
+        .values_mut()
+        .for_each(|block| block.insts.retain(|&inst| !unchanged.contains(inst)));
 }

@@ -24,7 +24,11 @@ pub fn invariants(function: &Function, cfg: &Cfg) -> EntitySet<Value> {
 }
 
 /// For each wanted block, the values other than leaves that are live when control enters it.
-pub fn live_in(function: &Function, cfg: &Cfg, wanted: impl Fn(Block) -> bool) -> SecondaryMap<Block, Vec<Value>> {
+pub fn live_in(
+    function: &Function,
+    cfg: &Cfg,
+    wanted: impl Fn(Block) -> bool,
+) -> SecondaryMap<Block, Vec<Value>> {
     let homes = edit::homes(function);
     let mut users = SecondaryMap::<Value, Vec<Block>>::new();
     for &block in cfg.order() {
@@ -50,19 +54,27 @@ pub fn live_in(function: &Function, cfg: &Cfg, wanted: impl Fn(Block) -> bool) -
 }
 
 /// Passes values from their own block to others through variables, so that code may redefine them.
-pub fn demote(function: &mut Function, values: impl IntoIterator<Item = Value>) -> FxHashMap<Value, Variable> {
+pub fn demote(
+    function: &mut Function,
+    values: impl IntoIterator<Item = Value>,
+) -> FxHashMap<Value, Variable> {
     let mut variables = FxHashMap::default();
     for value in values {
-        variables.entry(value).or_insert_with(|| function.variables.push(function.values[value].ty));
+        variables
+            .entry(value)
+            .or_insert_with(|| function.variables.push(function.values[value].ty));
     }
     for block in function.blocks.keys() {
         let insts = std::mem::take(&mut function.blocks[block].insts);
         let mut b = Builder::new(function, block);
         let mut local = FxHashMap::<Value, Value>::default();
-        let read = |b: &mut Builder, local: &mut FxHashMap<Value, Value>, value: Value| match variables.get(&value) {
-            Some(&variable) => *local.entry(value).or_insert_with(|| b.get(variable)),
-            None => value,
-        };
+        let read =
+            |b: &mut Builder, local: &mut FxHashMap<Value, Value>, value: Value| match variables
+                .get(&value)
+            {
+                Some(&variable) => *local.entry(value).or_insert_with(|| b.get(variable)),
+                None => value,
+            };
         let write = |b: &mut Builder, local: &mut FxHashMap<Value, Value>, value: Value| {
             if let Some(&variable) = variables.get(&value) {
                 b.set(variable, value);
@@ -74,7 +86,8 @@ pub fn demote(function: &mut Function, values: impl IntoIterator<Item = Value>) 
         }
         for value in insts {
             let args = b.function.values[value].args.clone();
-            b.function.values[value].args = args.into_iter().map(|arg| read(&mut b, &mut local, arg)).collect();
+            b.function.values[value].args =
+                args.into_iter().map(|arg| read(&mut b, &mut local, arg)).collect();
             b.function.blocks[block].insts.push(value);
             write(&mut b, &mut local, value);
         }

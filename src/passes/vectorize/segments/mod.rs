@@ -87,7 +87,9 @@ pub fn cut(kernel: &Kernel, warp_waits: bool) -> Cut {
     let is_recursive = graph.callees_first().iter().any(|&id| graph.is_recursive(id));
     let local_bytes = local_bytes.saturating_add(if is_recursive { calls::STACK_BYTES } else { 0 });
     let overlapping = match &functions[..] {
-        [(_, function, heads)] if heads::may_overlap(function, heads) => extract::all(functions.clone()),
+        [(_, function, heads)] if heads::may_overlap(function, heads) => {
+            extract::all(functions.clone())
+        }
         _ => None,
     };
     let extracted = overlapping.unwrap_or_else(|| {

@@ -7,9 +7,15 @@ use crate::passes::evaluate::evaluate;
 pub fn result(op: Op, ty: Type, args: &[&Shape]) -> Shape {
     let known = constant(op, ty, args).or_else(|| match (op, args) {
         (Op::Binary(op), &[a, b]) if ty.is_integer() => binary(op, a, b),
-        (Op::Convert(conversion), &[a]) if ty.is_integer() && a.ty.is_integer() => convert(conversion, ty, a),
-        (Op::Compare(predicate), &[a, b]) => decide(predicate, a, b).map(|truth| Shape::constant(ty, a.lanes, [truth.into()])),
-        (Op::Select, &[condition, a, b]) => Some(if condition.is_uniform() { a.join(b) } else { a.join(b).varying() }),
+        (Op::Convert(conversion), &[a]) if ty.is_integer() && a.ty.is_integer() => {
+            convert(conversion, ty, a)
+        }
+        (Op::Compare(predicate), &[a, b]) => {
+            decide(predicate, a, b).map(|truth| Shape::constant(ty, a.lanes, [truth.into()]))
+        }
+        (Op::Select, &[condition, a, b]) => {
+            Some(if condition.is_uniform() { a.join(b) } else { a.join(b).varying() })
+        }
         _ => None,
     });
     let shape = known.unwrap_or_else(|| group_by_group(op, ty, args));
@@ -24,7 +30,14 @@ fn lanes_to_list(args: &[&Shape]) -> u32 {
 
 fn constant(op: Op, ty: Type, args: &[&Shape]) -> Option<Shape> {
     let first = args.first().filter(|_| args.iter().all(|arg| arg.is_constant()))?;
-    let lane = |lane| evaluate(op, ty, first.ty, &args.iter().map(|arg| arg.offset(lane)).collect::<smallvec::SmallVec<[u64; 3]>>());
+    let lane = |lane| {
+        evaluate(
+            op,
+            ty,
+            first.ty,
+            &args.iter().map(|arg| arg.offset(lane)).collect::<smallvec::SmallVec<[u64; 3]>>(),
+        )
+    };
     let values: Option<Vec<u64>> = (0..lanes_to_list(args)).map(lane).collect();
     Some(Shape::constant(ty, first.lanes, values?))
 }
@@ -40,9 +53,18 @@ fn binary(op: BinaryOp, a: &Shape, b: &Shape) -> Option<Shape> {
     let disjoint = |x: &Shape, y: &Shape| x.lane_max() <= low_bits(y.lane_zeros());
     if matches!(op, Add | Sub) || matches!(op, Or | Xor) && (disjoint(a, b) || disjoint(b, a)) {
         let sign = if op == Sub { u64::MAX } else { 1 };
-        let offsets = (0..lanes_to_list(&[a, b])).map(|lane| a.offset(lane).wrapping_add(b.offset(lane).wrapping_mul(sign)));
-        let max = if op == Sub && !b.is_constant() { u64::MAX } else { a.max.saturating_add(b.max) };
-        return Some(Shape::new(ty, a.lanes, a.group.min(b.group), offsets, a.zeros.min(b.zeros), max));
+        let offsets = (0..lanes_to_list(&[a, b]))
+            .map(|lane| a.offset(lane).wrapping_add(b.offset(lane).wrapping_mul(sign)));
+        let max =
+            if op == Sub && !b.is_constant() { u64::MAX } else { a.max.saturating_add(b.max) };
+        return Some(Shape::new(
+            ty,
+            a.lanes,
+            a.group.min(b.group),
+            offsets,
+            a.zeros.min(b.zeros),
+            max,
+        ));
     }
     let (a, c) = match (a.as_scalar(), b.as_scalar()) {
         (_, Some(c)) => (a, c),
@@ -54,7 +76,13 @@ fn binary(op: BinaryOp, a: &Shape, b: &Shape) -> Option<Shape> {
     Some(match op {
         Mul | ShiftLeft => {
             let factor = if op == Mul { c } else { 1 << count };
-            mapped(a, ty, |o| o.wrapping_mul(factor), a.zeros + factor.trailing_zeros(), a.max.saturating_mul(factor))
+            mapped(
+                a,
+                ty,
+                |o| o.wrapping_mul(factor),
+                a.zeros + factor.trailing_zeros(),
+                a.max.saturating_mul(factor),
+            )
         }
         And => {
             let a = a.split_at(64 - c.leading_zeros());
@@ -64,10 +92,20 @@ fn binary(op: BinaryOp, a: &Shape, b: &Shape) -> Option<Shape> {
             let a = a.split_at(ty.bits());
             let low = if a.is_varying() { 0 } else { low_bits(a.zeros) };
             let offset = |o| if op == Or { o | c & low } else { o ^ c & low };
-            mapped(&a, ty, offset, a.zeros.min((c & !low).trailing_zeros()), covering(a.max | c & !low))
+            mapped(
+                &a,
+                ty,
+                offset,
+                a.zeros.min((c & !low).trailing_zeros()),
+                covering(a.max | c & !low),
+            )
         }
         ShiftRightUnsigned | ShiftRightSigned => {
-            let max = if op == ShiftRightUnsigned || a.is_small(true) { a.lane_max() >> count } else { u64::MAX };
+            let max = if op == ShiftRightUnsigned || a.is_small(true) {
+                a.lane_max() >> count
+            } else {
+                u64::MAX
+            };
             let a = a.split_at(ty.bits() - 1);
             mapped(&a, ty, |o| o >> count, a.zeros.saturating_sub(count), max)
         }
@@ -92,9 +130,12 @@ fn convert(conversion: Conversion, ty: Type, a: &Shape) -> Option<Shape> {
     let signed = conversion == Conversion::SignExtend;
     Some(match conversion {
         Conversion::Truncate => mapped(a, ty, |o| o, a.zeros, a.max),
-        Conversion::ZeroExtend | Conversion::SignExtend if a.is_small(signed) => mapped(a, ty, |o| o, a.zeros, a.max),
+        Conversion::ZeroExtend | Conversion::SignExtend if a.is_small(signed) => {
+            mapped(a, ty, |o| o, a.zeros, a.max)
+        }
         Conversion::ZeroExtend | Conversion::SignExtend => {
-            let a = if a.extends_exactly(signed) { a.split_at(a.ty.bits() - 1) } else { a.varying() };
+            let a =
+                if a.extends_exactly(signed) { a.split_at(a.ty.bits() - 1) } else { a.varying() };
             mapped(&a, ty, |o| o, a.zeros, if signed { u64::MAX } else { a.max })
         }
         _ => return None,
@@ -125,7 +166,9 @@ fn group_by_group(op: Op, ty: Type, args: &[&Shape]) -> Shape {
     let (zeros, max) = match (op, &flat[..]) {
         (Op::Binary(BinaryOp::Mul), [a, b]) => (a.zeros + b.zeros, a.max.saturating_mul(b.max)),
         (Op::Binary(BinaryOp::And), [a, b]) => (a.zeros.max(b.zeros), a.max.min(b.max)),
-        (Op::Binary(BinaryOp::Or | BinaryOp::Xor), [a, b]) => (a.zeros.min(b.zeros), covering(a.max | b.max)),
+        (Op::Binary(BinaryOp::Or | BinaryOp::Xor), [a, b]) => {
+            (a.zeros.min(b.zeros), covering(a.max | b.max))
+        }
         (Op::Binary(BinaryOp::MinUnsigned), [a, b]) => (a.zeros.min(b.zeros), a.max.min(b.max)),
         (Op::Binary(BinaryOp::ShiftLeft), [a, _]) => (a.zeros, u64::MAX),
         (Op::Binary(BinaryOp::ShiftRightUnsigned | BinaryOp::RemUnsigned), [a, _]) => (0, a.max),

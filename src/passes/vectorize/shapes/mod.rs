@@ -12,7 +12,9 @@ pub use shape::Shape;
 use smallvec::SmallVec;
 
 use super::{Geometry, Schedule};
-use crate::ir::{Axis, Block, Cfg, Function, Inst, Op, Origin, Query, Space, Terminator, Value, VectorOp};
+use crate::ir::{
+    Axis, Block, Cfg, Function, Inst, Op, Origin, Query, Space, Terminator, Value, VectorOp,
+};
 use crate::passes::edit;
 
 #[derive(Clone, Copy)]
@@ -37,12 +39,21 @@ impl Index<Value> for Shapes {
 pub fn ignoring_divergence(function: &Function, cfg: &Cfg, geometry: Geometry) -> Shapes {
     let context = Context { geometry, generic_may_be_local: false };
     let mut analysis = Analysis { function, cfg, context, slots: &[], shapes: Shapes::default() };
-    while cfg.order().iter().fold(false, |changed, &block| analysis.visit(block, block == Function::ENTRY) | changed) {}
+    while cfg
+        .order()
+        .iter()
+        .fold(false, |changed, &block| analysis.visit(block, block == Function::ENTRY) | changed)
+    {
+    }
     analysis.shapes
 }
 
 /// Shapes and schedule depend on each other, so they are found together.
-fn analyse_segment(function: &Function, context: Context, slots: &[Option<Shape>]) -> (Shapes, Schedule) {
+fn analyse_segment(
+    function: &Function,
+    context: Context,
+    slots: &[Option<Shape>],
+) -> (Shapes, Schedule) {
     let cfg = Cfg::new(function);
     let mut schedule = Schedule::new(function, &cfg);
     let mut analysis = Analysis { function, cfg: &cfg, context, slots, shapes: Shapes::default() };
@@ -72,15 +83,22 @@ impl Analysis<'_> {
     /// Returns whether the parameters of a block with a back edge changed.
     fn visit(&mut self, block: Block, merges: bool) -> bool {
         let position = self.cfg.position(block);
-        let in_cycle = self.cfg.predecessors(block).iter().any(|&from| self.cfg.position(from) >= position);
+        let in_cycle =
+            self.cfg.predecessors(block).iter().any(|&from| self.cfg.position(from) >= position);
         let mut changed = false;
         for (index, &parameter) in self.function.blocks[block].params.iter().enumerate() {
-            let mut incoming = edit::incoming(self.function, self.cfg, block, index).filter_map(|v| self.shapes.0[v].as_ref());
-            let first = self.shapes.0[parameter].as_ref().filter(|_| in_cycle).or_else(|| incoming.next());
+            let mut incoming = edit::incoming(self.function, self.cfg, block, index)
+                .filter_map(|v| self.shapes.0[v].as_ref());
+            let first =
+                self.shapes.0[parameter].as_ref().filter(|_| in_cycle).or_else(|| incoming.next());
             let join = if in_cycle { Shape::widen } else { Shape::join };
-            let joined = first.map(|first| incoming.fold(first.clone(), |joined, other| join(&joined, other)));
+            let joined = first
+                .map(|first| incoming.fold(first.clone(), |joined, other| join(&joined, other)));
             let ty = self.function.type_of(parameter);
-            let shape = storable(joined.unwrap_or_else(|| Shape::unknown(ty, self.context.geometry.lanes, 1)), merges);
+            let shape = storable(
+                joined.unwrap_or_else(|| Shape::unknown(ty, self.context.geometry.lanes, 1)),
+                merges,
+            );
             changed |= in_cycle && self.shapes.0[parameter].as_ref() != Some(&shape);
             self.shapes.0[parameter] = Some(shape);
         }
@@ -93,17 +111,28 @@ impl Analysis<'_> {
     fn result(&self, inst: &Inst) -> Shape {
         let (ty, lanes) = (inst.ty, self.context.geometry.lanes);
         let args: SmallVec<[&Shape; 4]> = inst.args.iter().map(|&arg| &self.shapes[arg]).collect();
-        let uniform_if = |condition: bool| Shape::unknown(ty, lanes, if condition { lanes } else { 1 });
+        let uniform_if =
+            |condition: bool| Shape::unknown(ty, lanes, if condition { lanes } else { 1 });
         let at_most = |max: u64| Shape::new(ty, lanes, lanes, [0], 0, max);
         match inst.op {
             Op::Const(bits) if ty.is_integer() => Shape::constant(ty, lanes, [bits]),
             Op::Vector(VectorOp::Lane) => Shape::constant(ty, lanes, 0..lanes.into()),
-            Op::Vector(VectorOp::VectorIndex) => at_most(u64::from(self.context.geometry.vectors()) - 1),
-            Op::Query(Query::BlockId(Axis::X) | Query::GridSize(Axis::X)) => at_most(i32::MAX as u64),
+            Op::Vector(VectorOp::VectorIndex) => {
+                at_most(u64::from(self.context.geometry.vectors()) - 1)
+            }
+            Op::Query(Query::BlockId(Axis::X) | Query::GridSize(Axis::X)) => {
+                at_most(i32::MAX as u64)
+            }
             Op::Query(Query::BlockId(_) | Query::GridSize(_)) => at_most(u16::MAX.into()),
-            Op::Vector(VectorOp::LoadSlot(slot)) => self.slots[slot as usize].clone().expect("slots are known first"),
-            Op::Vector(VectorOp::Address { .. }) => uniform_if(args.iter().all(|arg| arg.is_uniform())),
-            Op::Load(access) => uniform_if(args[0].is_uniform() && !self.may_be_local(access.space, inst.args[0])),
+            Op::Vector(VectorOp::LoadSlot(slot)) => {
+                self.slots[slot as usize].clone().expect("slots are known first")
+            }
+            Op::Vector(VectorOp::Address { .. }) => {
+                uniform_if(args.iter().all(|arg| arg.is_uniform()))
+            }
+            Op::Load(access) => {
+                uniform_if(args[0].is_uniform() && !self.may_be_local(access.space, inst.args[0]))
+            }
             Op::Extract(_) => uniform_if(args[0].is_uniform()),
             Op::Shuffle => uniform_if(args[0].is_uniform() || args[1].is_uniform()),
             Op::Reduce(_) => uniform_if(args[1].is_uniform()),
@@ -116,8 +145,13 @@ impl Analysis<'_> {
 
     fn may_be_local(&self, space: Space, address: Value) -> bool {
         match self.function.values[address].op {
-            Op::Vector(VectorOp::Address { origin: Some(origin), .. }) => origin == Origin::Space(Space::Local),
-            _ => space == Space::Local || space == Space::Generic && self.context.generic_may_be_local,
+            Op::Vector(VectorOp::Address { origin: Some(origin), .. }) => {
+                origin == Origin::Space(Space::Local)
+            }
+            _ => {
+                space == Space::Local
+                    || space == Space::Generic && self.context.generic_may_be_local
+            }
         }
     }
 }

@@ -27,8 +27,16 @@ pub struct Shape {
 
 impl Shape {
     /// Brings the description into its one normal form.
-    pub(super) fn new(ty: Type, lanes: u32, group: u32, offsets: impl IntoIterator<Item = u64>, zeros: u32, max: u64) -> Self {
-        let mut offsets: smallvec::SmallVec<[u64; 64]> = offsets.into_iter().map(|offset| offset & ty.mask()).collect();
+    pub(super) fn new(
+        ty: Type,
+        lanes: u32,
+        group: u32,
+        offsets: impl IntoIterator<Item = u64>,
+        zeros: u32,
+        max: u64,
+    ) -> Self {
+        let mut offsets: smallvec::SmallVec<[u64; 64]> =
+            offsets.into_iter().map(|offset| offset & ty.mask()).collect();
         if offsets.iter().all(|&offset| offset == offsets[0]) {
             offsets.truncate(1);
         }
@@ -39,7 +47,13 @@ impl Shape {
         if !too_fine {
             return shape;
         }
-        Self { group: 1, offsets: [0].into(), zeros: shape.lane_zeros(), max: shape.lane_max(), ..shape }
+        Self {
+            group: 1,
+            offsets: [0].into(),
+            zeros: shape.lane_zeros(),
+            max: shape.lane_max(),
+            ..shape
+        }
     }
 
     pub(super) fn unknown(ty: Type, lanes: u32, group: u32) -> Self {
@@ -122,7 +136,9 @@ impl Shape {
     /// The same value with other offsets; the differences move into the bases.
     fn with_offsets(&self, offsets: &[u64]) -> Self {
         let count = offsets.len().max(self.offsets.len()) as u32;
-        let moved = |lane: u32| self.offset(lane).wrapping_sub(offsets[lane as usize % offsets.len()]) & self.ty.mask();
+        let moved = |lane: u32| {
+            self.offset(lane).wrapping_sub(offsets[lane as usize % offsets.len()]) & self.ty.mask()
+        };
         let steps = (1..count).filter(|&lane| moved(lane) != moved(lane - 1));
         let group = steps.map(|lane| 1 << lane.trailing_zeros()).fold(self.group, u32::min);
         let zeros = (0..count).map(|lane| moved(lane).trailing_zeros()).fold(self.zeros, u32::min);
@@ -132,16 +148,28 @@ impl Shape {
 
     /// A shape that describes the values of both. It keeps the offsets of `self` if it can.
     pub(super) fn join(&self, other: &Self) -> Self {
-        let other = if self.is_varying() { other.varying() } else { other.with_offsets(&self.offsets) };
+        let other =
+            if self.is_varying() { other.varying() } else { other.with_offsets(&self.offsets) };
         let this = if other.is_varying() { self.varying() } else { self.clone() };
         let (zeros, max) = (this.zeros.min(other.zeros), this.max.max(other.max));
-        Self::new(this.ty, this.lanes, this.group.min(other.group), this.offsets.iter().copied(), zeros, max)
+        Self::new(
+            this.ty,
+            this.lanes,
+            this.group.min(other.group),
+            this.offsets.iter().copied(),
+            zeros,
+            max,
+        )
     }
 
     /// A join that gives up on a growing bound, so that loops settle.
     pub(super) fn widen(&self, other: &Self) -> Self {
         let joined = self.join(other);
-        if joined.max > self.max { Self { max: self.ty.mask() & !low_bits(joined.zeros), ..joined } } else { joined }
+        if joined.max > self.max {
+            Self { max: self.ty.mask() & !low_bits(joined.zeros), ..joined }
+        } else {
+            joined
+        }
     }
 
     /// The same value without anything that ties one lane to another.
