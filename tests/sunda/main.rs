@@ -1,5 +1,13 @@
 //! Sunda's Rust integration tests, in one binary because linking LLVM is slow.
 
+mod addressing;
 mod arithmetic;
+mod control;
+mod differential;
 mod ir;
 mod jit;
+mod libraries;
+mod services;
+mod support;
+mod synchronization;
+mod usage;
