@@ -21,6 +21,7 @@ pub enum Kind {
     /// A token of its own, because skipping recurses in an unoptimised lexer.
     #[token("//", line_comment)]
     #[token("#line", line_comment)]
+    #[token("@@DWARF", line_comment)]
     #[token("/*", block_comment)]
     Comment,
     Invalid,

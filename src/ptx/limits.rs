@@ -3,8 +3,8 @@
 pub const MODULE_BYTES: usize = 1 << 30;
 /// Of blocks, parentheses, operators and array dimensions.
 pub const NESTING: usize = 128;
-/// In one declaration such as `%r<100>`.
-pub const REGISTERS: u64 = 1 << 24;
+/// The names in one range such as `%r<100>`.
+pub const RANGE: u64 = 1 << 24;
 pub const VARIABLE_BYTES: u64 = 1 << 32;
 /// Of all initialisers together.
 pub const INITIALIZED_BYTES: u64 = 1 << 28;

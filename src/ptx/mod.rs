@@ -16,6 +16,8 @@ use std::sync::Arc;
 
 use crate::ir::{self, CompileError, Span};
 
+pub use lower::{lowered_opcodes, refused_instructions};
+
 type Result<T> = std::result::Result<T, CompileError>;
 
 /// Reads a PTX module.

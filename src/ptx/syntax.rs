@@ -134,7 +134,7 @@ pub enum Statement<'a> {
     Label(Token<'a>),
     Variables(Vec<Variable<'a>>),
     /// A labelled `.branchtargets` or `.calltargets`.
-    Targets(Token<'a>, Vec<Token<'a>>),
+    Targets(Token<'a>, Vec<Target<'a>>),
     /// A labelled `.callprototype`.
     Prototype(Token<'a>, Signature),
     /// A `.loc`.
@@ -143,6 +143,13 @@ pub enum Statement<'a> {
         line: u32,
     },
     Instruction(Instruction<'a>),
+}
+
+/// A name, or with a count the numbered labels of `L<3>`.
+#[derive(Clone, Copy, Debug)]
+pub struct Target<'a> {
+    pub name: Token<'a>,
+    pub range: Option<u32>,
 }
 
 #[derive(Clone, Debug)]

@@ -128,7 +128,7 @@ impl Builder<'_> {
     /// Rounds an `F32` or `F64` once, into [`NarrowFloat::storage`]. A NaN gives the positive
     /// value with every other bit set.
     pub fn narrow_float(&mut self, a: Value, format: NarrowFloat, how: Narrowing) -> Value {
-        let a = self.to_odd_single(a);
+        let a = self.odd_single(a);
         let is_plain = how.rounding == Nearest && !how.ties_away && !how.finite;
         let narrowed = if format == NarrowFloat::HALF && is_plain {
             self.convert(Conversion::FloatToHalf, a, Type::I16)
@@ -222,7 +222,7 @@ impl Builder<'_> {
         let losses = [minus(product, product_part), minus(c, c_part)];
         let error = self.float(FloatOp::Add, Nearest, &losses);
         let odd = self.nudge_to_odd(sum, error);
-        self.to_odd_single(odd)
+        self.odd_single(odd)
     }
 
     /// An integer as an `F32` that narrows correctly.
@@ -231,7 +231,7 @@ impl Builder<'_> {
         if bits < 64 {
             let exact = if bits < 32 { Type::F32 } else { Type::F64 };
             let exact = self.integer_to_float(a, signed, exact, Nearest);
-            return self.to_odd_single(exact);
+            return self.odd_single(exact);
         }
         let [down, up] = [Rounding::Down, Rounding::Up]
             .map(|rounding| self.integer_to_float(a, signed, Type::F32, rounding));
@@ -240,7 +240,7 @@ impl Builder<'_> {
         self.select(is_odd, down, up)
     }
 
-    fn to_odd_single(&mut self, a: Value) -> Value {
+    fn odd_single(&mut self, a: Value) -> Value {
         if self.type_of(a) == Type::F32 {
             return a;
         }

@@ -2,6 +2,8 @@
 
 use super::Lowerer;
 use super::memory::SCOPES;
+use super::modifiers::Choices;
+use super::table::Lowering;
 use crate::ir::{BarrierKind, BinaryOp, Builder, Op, Predicate, Space, Type, Value, WARP_SIZE};
 use crate::ptx::scalar::Scalar::{B32, B64, Pred, U32};
 use crate::ptx::syntax::Operand;
@@ -133,14 +135,14 @@ impl<'a> Lowerer<'a> {
 
     pub(super) fn mbarrier(&mut self) -> Result<()> {
         self.ty(&[B64])?;
-        let forms: &[(_, fn(&mut Self) -> Result<()>)] = &[
-            (".init", Self::initialize_mbarrier),
+        let forms: Choices<Lowering> = &[
+            (".init", |this| this.initialize_mbarrier()),
             (".inval", |this| this.shared_address(this.operands::<1>()?[0]).map(drop)),
             (".arrive", |this| this.arrive(false)),
             (".arrive_drop", |this| this.arrive(true)),
             (".test_wait", |this| this.test_phase(false)),
             (".try_wait", |this| this.test_phase(true)),
-            (".pending_count", Self::pending_count),
+            (".pending_count", |this| this.pending_count()),
             (".complete_tx", |this| this.transact(true)),
             (".expect_tx", |this| this.transact(false)),
         ];

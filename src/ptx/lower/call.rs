@@ -6,7 +6,7 @@ use super::scope::{Binding, Memory, Place};
 use crate::ir::library::Lanes;
 use crate::ir::{FunctionId, Op, Service, Span, Symbol, Type, Value};
 use crate::ptx::scalar::Scalar;
-use crate::ptx::syntax::{Form, Operand, Signature};
+use crate::ptx::syntax::{Form, Operand, Signature, Target};
 use crate::ptx::{Result, fail};
 
 /// What a device function without a body stands for: the service, the types of its operands
@@ -102,7 +102,8 @@ impl<'a> Lowerer<'a> {
         match self.lookup(name, span)? {
             Binding::Prototype(signature) => return Ok((callee, signature)),
             Binding::Targets(names) => {
-                for name in names {
+                self.count_operations(names.len() as u32)?;
+                for Target { name, .. } in names {
                     match self.lookup(name.text, name.span)? {
                         Binding::Function(id) => targets.push(id),
                         _ => return fail(name.span, format!("`{}` is not a function", name.text)),

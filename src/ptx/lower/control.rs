@@ -5,7 +5,7 @@ use super::operands::immediate;
 use super::scope::Binding;
 use crate::ir::{self, BinaryOp, Block, Function, Predicate, Terminator, Trap, Type};
 use crate::ptx::scalar::Scalar::{Pred, U32, U64};
-use crate::ptx::syntax::{Form, Operand};
+use crate::ptx::syntax::{Form, Operand, Target};
 use crate::ptx::{Result, fail, limits};
 
 impl<'a> Lowerer<'a> {
@@ -60,8 +60,16 @@ impl<'a> Lowerer<'a> {
             }
             _ => return fail(list.span, "expected the label of a .branchtargets list"),
         };
-        let targets = labels.iter().map(|label| self.label(label.text, label.span));
-        let targets = targets.collect::<Result<Vec<_>>>()?;
+        let mut targets = Vec::new();
+        for &Target { name, range } in labels {
+            if range.is_none() {
+                targets.push(self.label(name.text, name.span)?);
+            }
+            for number in 0..range.unwrap_or(0) {
+                targets.push(self.label(&format!("{}{number}", name.text), name.span)?);
+            }
+            self.count_operations(range.unwrap_or(1))?;
+        }
         let past_end = self.trap_block(Trap::BadBranch);
         self.b.switch(index, &targets, past_end);
         self.start_block();

@@ -86,9 +86,8 @@ impl Lowerer<'_> {
         let half = half_format(ty);
         let roundings = if half.is_some() { &ROUNDINGS[..1] } else { ROUNDINGS };
         let rounding = match op {
-            FloatOp::Fma if !is_mad || self.module.architecture >= 20 => {
-                self.required(roundings)?
-            }
+            // Before ISA 3.2 a `mad` could leave its rounding unsaid.
+            FloatOp::Fma if !is_mad => self.required(roundings)?,
             _ => self.choice(roundings).unwrap_or(Nearest),
         };
         // In mixed precision, all but the last source are halves.

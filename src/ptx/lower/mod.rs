@@ -38,6 +38,7 @@ use super::{Result, fail, limits};
 use crate::ir::{Builder, Function, Parameter, Span, Variable};
 
 pub use linker::kernel;
+pub use table::{lowered_opcodes, refused_instructions};
 
 struct Lowerer<'a> {
     b: Builder<'a>,
@@ -50,6 +51,8 @@ struct Lowerer<'a> {
     addressed: FxHashSet<&'a str>,
     /// Whether one of this function's own parameters is among them.
     has_addressed_parameter: bool,
+    /// The module's declarations of per-thread variables that are in the outermost scope.
+    adopted: FxHashSet<Span>,
     results: Vec<Slot>,
     carry: Option<Variable>,
     /// The frame offset of the area for `alloca`, and how much of it is in use.
@@ -76,6 +79,7 @@ fn function(
         scopes: vec![Scope::default(), Scope::default()],
         addressed: scope::addressed_names(header, body),
         has_addressed_parameter: false,
+        adopted: FxHashSet::default(),
         results: Vec::new(),
         carry: None,
         stack: None,
@@ -107,7 +111,7 @@ impl<'a> Lowerer<'a> {
                     for variable in variables {
                         self.b.span = variable.name.span;
                         self.declare(variable)?;
-                        self.check_size()?;
+                        self.count_operations(0)?;
                     }
                 }
                 Statement::Instruction(instruction) => self.instruction(instruction)?,
@@ -137,10 +141,12 @@ impl<'a> Lowerer<'a> {
             }
         }
         self.check_all_modifiers_claimed()?;
-        self.check_size()
+        self.count_operations(0)
     }
 
-    fn check_size(&self) -> Result<()> {
+    /// Checks the kernel's size, after adding work that leaves no trace in the IR.
+    fn count_operations(&mut self, extra: u32) -> Result<()> {
+        self.linker.operations += extra as usize;
         let function = &self.b.function;
         let operations = self.linker.operations + function.values.len() + function.variables.len();
         if operations > limits::KERNEL_OPERATIONS {

@@ -13,7 +13,7 @@ use crate::ptx::lexer::Token;
 use crate::ptx::module::Declared;
 use crate::ptx::parser::Item;
 use crate::ptx::scalar::Scalar;
-use crate::ptx::syntax::{Form, Header, Operand, Signature, Statement, Storage, Variable};
+use crate::ptx::syntax::{Form, Header, Operand, Signature, Statement, Storage, Target, Variable};
 use crate::ptx::{Result, fail, limits};
 
 /// IR variables with consecutive numbers.
@@ -82,7 +82,7 @@ pub enum Binding<'a> {
     Memory(Memory),
     Function(FunctionId),
     Label(Block),
-    Targets(&'a [Token<'a>]),
+    Targets(&'a [Target<'a>]),
     Prototype(&'a Signature),
     Opaque,
 }
@@ -287,29 +287,44 @@ impl<'a> Lowerer<'a> {
             Some(&Declared::Global(id)) => Ok(Some(self.global(id))),
             Some(&Declared::Function(id)) => Ok(Some(Binding::Function(id))),
             Some(Declared::Opaque) => unsupported(span, name, TEXTURES),
-            Some(&Declared::PerThread(start)) if self.is_kernel => {
-                if let Some(Item::Variables(variables)) = self.module.parser_at(start).item()? {
-                    for variable in &variables {
-                        self.declare_in(0, variable)?;
-                    }
+            Some(&Declared::PerThread(start)) => self.adopt(start, name, span),
+            None => {
+                let prefix = name.trim_end_matches(|digit: char| digit.is_ascii_digit());
+                match self.module.names.get(prefix) {
+                    Some(&Declared::PerThread(start)) => self.adopt(start, name, span),
+                    _ => Ok(None),
                 }
-                Ok(self.scopes[0].names.get(name).copied())
             }
-            Some(Declared::PerThread(_)) => fail(
+        }
+    }
+
+    /// Gives a kernel the module's declaration of registers or local variables at `start`, and
+    /// looks for the name again.
+    fn adopt(&mut self, start: Span, name: &'a str, span: Span) -> Result<Option<Binding<'a>>> {
+        if !self.is_kernel {
+            return fail(
                 span,
                 format!("only a kernel may use `{name}`, a module's per-thread variable"),
-            ),
-            None => Ok(None),
+            );
         }
+        if !self.adopted.insert(start) {
+            return Ok(None);
+        }
+        if let Some(Item::Variables(variables)) = self.module.parser_at(start).item()? {
+            for variable in &variables {
+                self.declare_in(0, variable)?;
+            }
+        }
+        self.find(name, span)
     }
 
     pub(super) fn lookup(&mut self, name: &'a str, span: Span) -> Result<Binding<'a>> {
         self.find(name, span)?.map_or_else(|| fail(span, format!("`{name}` is not declared")), Ok)
     }
 
-    pub(super) fn label(&mut self, name: &'a str, span: Span) -> Result<Block> {
-        match self.find(name, span)? {
-            Some(Binding::Label(block)) => Ok(block),
+    pub(super) fn label(&self, name: &str, span: Span) -> Result<Block> {
+        match self.scopes.iter().rev().find_map(|scope| scope.names.get(name)) {
+            Some(&Binding::Label(block)) => Ok(block),
             _ => fail(span, format!("there is no label `{name}` here")),
         }
     }

@@ -13,10 +13,11 @@ use crate::ir::BinaryOp::{
 use crate::ir::{Approximation, FloatOp, Trap, UnaryOp};
 use crate::ptx::Result;
 
-type Lowering = fn(&mut Lowerer) -> Result<()>;
+pub type Lowering = fn(&mut Lowerer) -> Result<()>;
 
 pub const TEXTURES: &str = "textures or surfaces";
 pub const CLUSTERS: &str = "thread block clusters";
+const BLACKWELL: &str = "Blackwell's tensor cores";
 const TMA: &str = "the tensor memory accelerator";
 
 /// An opcode, perhaps with a modifier that marks the refused forms, and what it needs.
@@ -41,9 +42,12 @@ const REFUSED: &[(&str, Option<&str>, &str)] = &[
     ("prefetch", Some(".tensormap"), TMA),
     ("fence", Some(".tensormap::generic"), TMA),
     ("wgmma", None, "Hopper's warpgroup tensor cores"),
-    ("tcgen05", None, "Blackwell's tensor cores"),
-    ("mma", Some(".block_scale"), "Blackwell's tensor cores"),
-    ("mma", Some(".kind::f8f6f4"), "Blackwell's tensor cores"),
+    ("tcgen05", None, BLACKWELL),
+    ("mma", Some(".block_scale"), BLACKWELL),
+    ("mma", Some(".kind::f8f6f4"), BLACKWELL),
+    ("ldmatrix", Some(".m16n16"), BLACKWELL),
+    ("ldmatrix", Some(".m8n16"), BLACKWELL),
+    ("stmatrix", Some(".m16n8"), BLACKWELL),
     ("mma", Some(".sp"), "sparse tensor cores"),
     ("mma", Some(".sp::ordered_metadata"), "sparse tensor cores"),
     ("multimem", None, "memory that spans several GPUs"),
@@ -189,6 +193,20 @@ const LOWERINGS: &[(&str, Lowering)] = &[
     ("xor", |l| l.logic(Xor)),
 ];
 
+/// The opcodes that the front end lowers.
+pub fn lowered_opcodes() -> impl Iterator<Item = &'static str> {
+    LOWERINGS.iter().map(|&(opcode, _)| opcode)
+}
+
+/// The opcodes that are refused by name, some with the modifier that marks the refused forms.
+pub fn refused_instructions() -> impl Iterator<Item = String> {
+    REFUSED.iter().map(|&(opcode, modifier, _)| spell(opcode, modifier))
+}
+
+fn spell(opcode: &str, modifier: Option<&str>) -> String {
+    [opcode, modifier.unwrap_or("")].concat()
+}
+
 #[derive(Default)]
 struct Entry {
     lowering: Option<Lowering>,
@@ -211,8 +229,7 @@ impl Lowerer<'_> {
         let entry = ENTRIES.get(self.opcode);
         for &(modifier, feature) in entry.iter().flat_map(|entry| &entry.refusals) {
             if modifier.is_none_or(|modifier| self.has(modifier)) {
-                let name = [self.opcode, modifier.unwrap_or("")].concat();
-                return unsupported(self.b.span, &name, feature);
+                return unsupported(self.b.span, &spell(self.opcode, modifier), feature);
             }
         }
         match entry.and_then(|entry| entry.lowering) {

@@ -24,8 +24,7 @@ impl<'a> Parser<'a> {
     pub fn preamble(&mut self) -> Result<u32> {
         self.expect(".version")?;
         let number = self.token.text.split_once('.');
-        if !number
-            .is_some_and(|(major, minor)| major.parse::<u8>().and(minor.parse::<u8>()).is_ok())
+        if number.is_none_or(|(major, minor)| major.parse::<u8>().and(minor.parse::<u8>()).is_err())
         {
             return self.expected("a version such as 8.0");
         }

@@ -6,7 +6,7 @@ use super::variable::storage;
 use crate::ir::Span;
 use crate::ptx::Result;
 use crate::ptx::lexer::{Kind, Token};
-use crate::ptx::syntax::{Form, Instruction, Operand, Statement};
+use crate::ptx::syntax::{Form, Instruction, Operand, Statement, Target};
 
 impl<'a> Parser<'a> {
     /// A whole body, its outer braces included.
@@ -110,8 +110,13 @@ impl<'a> Parser<'a> {
     }
 
     fn labelled(&mut self, label: Token<'a>) -> Result<Statement<'a>> {
-        if self.eat(".branchtargets") || self.eat(".calltargets") {
-            return Ok(Statement::Targets(label, self.list(";", Self::name)?));
+        if self.at(".branchtargets") || self.at(".calltargets") {
+            let has_ranges = self.advance().text == ".branchtargets";
+            let targets = self.list(";", |parser| {
+                let name = parser.name()?;
+                Ok(Target { name, range: if has_ranges { parser.range()? } else { None } })
+            })?;
+            return Ok(Statement::Targets(label, targets));
         }
         if self.at(".callprototype") {
             return Ok(Statement::Prototype(label, self.header()?.signature()));

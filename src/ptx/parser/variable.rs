@@ -131,12 +131,9 @@ impl<'a> Parser<'a> {
 
     fn declarator(&mut self, mut variable: Variable<'a>) -> Result<Variable<'a>> {
         variable.name = self.name()?;
-        if self.eat("<") {
-            if variable.storage != Storage::Register {
-                return fail(variable.name.span, "only registers can be declared as a range");
-            }
-            variable.range = Some(self.count("a register count", limits::REGISTERS)? as u32);
-            self.expect(">")?;
+        variable.range = self.range()?;
+        if variable.range.is_some() && variable.storage != Storage::Register {
+            return fail(variable.name.span, "only registers can be declared as a range");
         }
         let mut lengths = self.dimensions()?;
         variable.is_array = !lengths.is_empty();
@@ -163,6 +160,16 @@ impl<'a> Parser<'a> {
             variable.size.get_or_insert(end);
         }
         Ok(variable)
+    }
+
+    /// The `<100>` after a name.
+    pub(super) fn range(&mut self) -> Result<Option<u32>> {
+        if !self.eat("<") {
+            return Ok(None);
+        }
+        let count = self.count("a count", limits::RANGE)?;
+        self.expect(">")?;
+        Ok(Some(count as u32))
     }
 
     fn dimensions(&mut self) -> Result<Vec<Option<u64>>> {
