@@ -8,6 +8,7 @@ use sunda::device::{
     self, Arguments, Device, DeviceError, Fault, Grid, HostMemory, HostSpan, Memory, Pointer,
     Progress, on_compiler_thread,
 };
+use sunda::passes::usage::{Usage, summarize};
 use sunda::{ir, passes, ptx};
 
 /// A launch that takes longer than this is taken to hang.
@@ -61,6 +62,7 @@ pub struct Kernel {
     module: Arc<dyn ir::Module>,
     program: Arc<dyn device::Program>,
     ir: Arc<ir::Kernel>,
+    usage: Usage,
     compiled: Arc<dyn device::Kernel>,
 }
 
@@ -88,9 +90,10 @@ impl Kernel {
             ir::verify_kernel(&kernel).unwrap_or_else(|error| panic!("after lowering: {error}"));
             passes::prepare(&mut kernel);
             ir::verify_kernel(&kernel).unwrap_or_else(|error| panic!("after preparing: {error}"));
+            let usage = summarize(&kernel, module.globals());
             let ir = Arc::new(kernel);
             let compiled = program.clone().kernel(ir.clone())?;
-            Ok(Self { module: module.clone(), program: program.clone(), ir, compiled })
+            Ok(Self { module: module.clone(), program: program.clone(), ir, usage, compiled })
         };
         on_compiler_thread(compile).flatten().unwrap_or_else(|error| match error {
             DeviceError::Compile(error) => panic!("{error} at {:?}", module.locate(error.span)),
@@ -115,7 +118,8 @@ impl Kernel {
                 }
                 Argument::Array(array) => {
                     let (span, bytes) = (arrays.0.len() as u32, array.len() as u64);
-                    let memory = Memory::Host { span, bytes, writable: true };
+                    let writable = self.usage.parameters[parameter as usize].written;
+                    let memory = Memory::Host { span, bytes, writable };
                     packed.pointers.push(Pointer { parameter, memory });
                     arrays.0.push(array);
                 }

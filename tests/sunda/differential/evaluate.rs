@@ -12,8 +12,10 @@ const DEEPEST_CALL: u32 = 6;
 /// The statements whose outcome is undefined, by address.
 pub type Offenders = HashSet<*const Statement>;
 
-/// The final contents of the output buffer.
-pub fn run(program: &Program) -> Result<Vec<u8>, Offenders> {
+/// The final contents of the input and the output, each as far as it is used.
+pub type Buffers = [Vec<u8>; 2];
+
+pub fn run(program: &Program) -> Result<Buffers, Offenders> {
     let memories = Space::ALL.map(|space| Memory::new(space, program.bytes(space)));
     let (shared, offenders) = (memories[Space::Shared as usize].clone(), Offenders::new());
     let mut machine =
@@ -27,12 +29,13 @@ pub fn run(program: &Program) -> Result<Vec<u8>, Offenders> {
             (0..threads).map(|thread| (thread, program.scalars.map(u64::from))).collect();
         machine.call(0, &arguments, 0);
     }
-    let output = take(&mut machine.memories[Space::Output as usize].bytes);
-    if machine.offenders.is_empty() { Ok(output) } else { Err(machine.offenders) }
+    let buffers =
+        [Space::Input, Space::Output].map(|space| machine.memories[space as usize].used());
+    if machine.offenders.is_empty() { Ok(buffers) } else { Err(machine.offenders) }
 }
 
-/// Deletes offenders until there are none, and gives the output.
-pub fn repair(program: &mut Program) -> Vec<u8> {
+/// Deletes offenders until there are none.
+pub fn repair(program: &mut Program) -> Buffers {
     fn delete(body: &mut Vec<Statement>, offenders: &Offenders) {
         let doomed: Vec<bool> = body.iter().map(|s| offenders.contains(&&raw const *s)).collect();
         body.iter_mut().flat_map(Statement::bodies).for_each(|inner| delete(inner, offenders));
@@ -41,7 +44,7 @@ pub fn repair(program: &mut Program) -> Vec<u8> {
     }
     loop {
         match run(program) {
-            Ok(output) => return output,
+            Ok(buffers) => return buffers,
             Err(offenders) => {
                 program.functions.iter_mut().for_each(|f| delete(&mut f.body, &offenders))
             }

@@ -54,7 +54,9 @@ struct History {
 
 #[derive(Clone)]
 pub struct Memory {
-    pub bytes: Vec<u8>,
+    bytes: Vec<u8>,
+    /// The end of the furthest access.
+    extent: usize,
     /// Empty where no race is possible.
     history: Vec<History>,
 }
@@ -63,7 +65,12 @@ impl Memory {
     pub fn new(space: Space, size: u32) -> Self {
         let watched = if matches!(space, Space::Output | Space::Shared) { size } else { 0 };
         let bytes = bytemuck::cast_slice(&initial_contents(space, size)).to_vec();
-        Self { bytes, history: vec![History::default(); watched as usize] }
+        Self { bytes, extent: 0, history: vec![History::default(); watched as usize] }
+    }
+
+    /// The contents, up to the last byte that has been touched.
+    pub fn used(&self) -> Vec<u8> {
+        self.bytes[..self.extent].to_vec()
     }
 
     /// The bytes, if they are in bounds, aligned, and free of races when byte `i` is used in `way(i)`.
@@ -76,6 +83,7 @@ impl Memory {
     ) -> Option<&mut [u8]> {
         let start = usize::try_from(offset).ok().filter(|start| start % size == 0)?;
         let bytes = self.bytes.get_mut(start..)?.get_mut(..size)?;
+        self.extent = self.extent.max(start + size);
         for (index, history) in self.history.iter_mut().skip(start).take(size).enumerate() {
             let recent =
                 if history.phase == who.phase { history.among_threads } else { Sharing::Untouched };

@@ -16,6 +16,9 @@ mod shrink;
 use std::panic::catch_unwind;
 use std::path::Path;
 
+use sunda::device::{DeviceError, FaultKind};
+
+use self::evaluate::Buffers;
 use self::program::{Program, Space, initial_contents};
 use crate::support::{Kernel, array, scalar};
 
@@ -51,23 +54,52 @@ fn check(seed: u64) -> Option<String> {
     Some(format!("seed {seed} ({}): {problem}", path.display()))
 }
 
-fn compare(program: &Program, expected: &[u8]) -> Result<(), String> {
+/// Buffers that end at the last byte used must give the right output, and a byte less must fault.
+fn compare(program: &Program, expected: &Buffers) -> Result<(), String> {
     let run = || {
-        let [mut input, mut output] = [Space::Input, Space::Output]
-            .map(|space| initial_contents(space, program.bytes(space)));
-        let [a, b, c] = program.scalars.map(scalar);
         let kernel = Kernel::new(&print::ptx(program), "random");
-        kernel.run(program.grid, [array(&mut input), array(&mut output), a, b, c]);
-        output
+        let lengths = expected.each_ref().map(Vec::len);
+        let output = launch(&kernel, program, lengths).map_err(|error| match error {
+            DeviceError::Fault(fault) => format!("{fault:?} at `{}`", kernel.line_of(&fault)),
+            other => other.to_string(),
+        })?;
+        let mut wrong = (0..output.len()).filter(|&byte| output[byte] != expected[1][byte]);
+        if let Some(byte) = wrong.next() {
+            let (got, want, more) = (output[byte], expected[1][byte], wrong.count());
+            return Err(format!(
+                "output byte {byte} is {got:#x}, not {want:#x}; {more} more are wrong"
+            ));
+        }
+        for short in (0..2).filter(|&buffer| lengths[buffer] > 0) {
+            let mut lengths = lengths;
+            lengths[short] -= 1;
+            match launch(&kernel, program, lengths) {
+                Err(DeviceError::Fault(fault)) if matches!(&fault.kind, FaultKind::Memory(m) if m.parameter == Some(short as u32)) =>
+                    {}
+                other => {
+                    return Err(format!("buffers of {lengths:?} bytes gave {:?}", other.err()));
+                }
+            }
+        }
+        Ok(())
     };
-    let got = catch_unwind(run).map_err(|panic| {
+    catch_unwind(run).unwrap_or_else(|panic| {
         let text = panic.downcast_ref::<String>().map(String::as_str);
         let text = text.or(panic.downcast_ref::<&str>().copied()).unwrap_or("a panic");
-        text.lines().next().unwrap_or_default().to_owned()
-    })?;
-    let want: Vec<u32> = expected.as_chunks().0.iter().copied().map(u32::from_le_bytes).collect();
-    let mut wrong = (0..want.len()).filter(|&word| got[word] != want[word]);
-    let Some(word) = wrong.next() else { return Ok(()) };
-    let (got, want, more) = (got[word], want[word], wrong.count());
-    Err(format!("output word {word} is {got:#x}, not {want:#x}, and {more} more are wrong"))
+        Err(text.lines().next().unwrap_or_default().to_owned())
+    })
+}
+
+/// Gives the output.
+fn launch(kernel: &Kernel, program: &Program, lengths: [usize; 2]) -> Result<Vec<u8>, DeviceError> {
+    let initial =
+        [Space::Input, Space::Output].map(|space| initial_contents(space, program.bytes(space)));
+    let mut words = initial.clone();
+    let [input, output] = words.each_mut().map(|words| bytemuck::cast_slice_mut::<u32, u8>(words));
+    let (output, beyond) = output.split_at_mut(lengths[1]);
+    let [a, b, c] = program.scalars.map(scalar);
+    let outcome =
+        kernel.try_run(program.grid, [array(&mut input[..lengths[0]]), array(output), a, b, c]);
+    assert!(bytemuck::cast_slice(&initial[1]).ends_with(beyond), "a store passed the output's end");
+    outcome.map(|()| output.to_vec())
 }

@@ -297,7 +297,12 @@ impl Generator<'_> {
         self.program.functions[self.index].has_locals |= space == Space::Local;
         let is_narrow =
             !generic && matches!(space, Space::Shared | Space::Local) && self.chance(65);
-        Expression::leaf(if is_narrow { 32 } else { 64 }, Kind::Base { space, generic })
+        let base = Expression::leaf(if is_narrow { 32 } else { 64 }, Kind::Base { space, generic });
+        // A zero that only the launch knows hides where the pointer came from.
+        let zero = Expression::from(Register::SCALARS[0])
+            .then(Shr, word(8))
+            .convert(base.bits, Sign::Unsigned);
+        if self.chance(10) { base.then(Xor, zero) } else { base }
     }
 
     fn place(
@@ -326,7 +331,8 @@ impl Generator<'_> {
         }
         let offset = self.scale(index.value, stride, bits);
         let address = if self.chance(80) { base.then(Add, offset) } else { offset.then(Add, base) };
-        let volatile = !matches!(space, Space::Constant | Space::Local) && self.chance(8);
+        let volatile =
+            !matches!(space, Space::Constant | Space::Local) && self.sees_warps && self.chance(12);
         (
             Access {
                 displacement,

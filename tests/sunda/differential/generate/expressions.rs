@@ -183,8 +183,8 @@ impl Generator<'_> {
             }
             (true, _) => self.pick(&Register::SCALARS).into(),
             (false, 0..4) => Expression::leaf(32, Kind::ThreadId(axis)),
-            (false, 4) => Expression::leaf(32, Kind::LaneId),
-            (false, 5) => self.id(Space::Shared),
+            (false, 4) if self.sees_warps => Expression::leaf(32, Kind::LaneId),
+            (false, 4 | 5) => self.id(Space::Shared),
             (false, 6 | 7) => self.id(Space::Output),
             (false, 8) => self.id(Space::Output).then(Add, self.wrapping_offset()),
             (false, _) => Register::HASH.into(),

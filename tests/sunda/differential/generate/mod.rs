@@ -31,8 +31,8 @@ const BLOCKS: [[u32; 3]; 20] = [
     [3, 5, 7],
     [1024, 1, 1],
 ];
-const GRIDS: [[u32; 3]; 7] =
-    [[1, 1, 1], [1, 1, 1], [2, 1, 1], [3, 1, 1], [9, 1, 1], [2, 2, 1], [1, 3, 2]];
+const GRIDS: [[u32; 3]; 8] =
+    [[1, 1, 1], [1, 1, 1], [2, 1, 1], [3, 1, 1], [9, 1, 1], [2, 2, 1], [1, 3, 2], [23, 1, 1]];
 
 pub fn program(seed: u64) -> Program {
     let mut rng = Rng::with_seed(seed);
@@ -50,7 +50,7 @@ pub fn program(seed: u64) -> Program {
     let mut program = Program { grid, scalars, functions, output_bytes, shared_bytes: 0 };
     // Leaving whole features out lets a program reach the paths that only simple kernels take.
     let weights = Choice::WEIGHTS.map(|(_, weight)| weight * [0, 1, 1, 2][rng.usize(..4)]);
-    let mut regions = Vec::new();
+    let (mut regions, sees_warps) = (Vec::new(), rng.bool());
     for index in 0..program.functions.len() {
         let budget = if index == 0 { rng.u32(3..45) } else { rng.u32(2..12) };
         let generator = Generator {
@@ -58,6 +58,7 @@ pub fn program(seed: u64) -> Program {
             program: &mut program,
             regions: &mut regions,
             weights,
+            sees_warps,
             index,
             budget,
             varying: Vec::new(),
@@ -133,6 +134,8 @@ struct Generator<'a> {
     program: &'a mut Program,
     regions: &'a mut Vec<Region>,
     weights: [u32; 14],
+    /// Without lane ids, votes and volatile accesses, a vector need not be a warp.
+    sees_warps: bool,
     index: usize,
     /// The statements still to make.
     budget: u32,
@@ -163,7 +166,7 @@ impl Generator<'_> {
             if uniform { &mut self.uniform } else { &mut self.varying }.push(register);
         }
         let lockstep = self.chance(50);
-        let members = Some(word(u32::MAX));
+        let members = self.sees_warps.then(|| word(u32::MAX));
         let context = Context { depth: 0, loops: 0, converged: true, lockstep, members };
         while self.budget > 0 {
             self.statement(&context, &mut body);
@@ -233,7 +236,7 @@ impl Generator<'_> {
             }
             Choice::Maze if may_nest => body.push(self.maze(context)),
             Choice::Call if self.program.functions.len() > 1 => self.call(context, body),
-            Choice::Barrier if context.converged && self.chance(25) => {
+            Choice::Barrier if context.converged && self.sees_warps && self.chance(30) => {
                 let (condition, count) = (self.expression(1, false, 2), self.register(32));
                 body.push(Statement::Barrier(Some((condition, count))));
                 self.consume(count, body);
