@@ -13,6 +13,8 @@ use crate::ir::{
     self, FunctionId, Global, GlobalId, Kernel, Location, Relocation, Space, Span, Symbol, Type,
 };
 
+pub const RESERVED_SHARED_BYTES: u64 = 1024;
+
 /// What a name means at the top level.
 #[derive(Clone, Copy)]
 pub enum Declared {
@@ -43,6 +45,8 @@ pub struct Module {
     pub strides: FxHashMap<GlobalId, u32>,
     /// The variables declared inside functions, by the span of their name.
     pub inner_globals: FxHashMap<Span, GlobalId>,
+    /// The shared memory that CUDA keeps for its own libraries, if the module mentions it.
+    pub reserved_shared: Option<GlobalId>,
     /// Where each body starts, in order.
     bodies: Vec<Span>,
     files: FxHashMap<u64, String>,
@@ -70,6 +74,7 @@ impl Module {
             globals: PrimaryMap::new(),
             strides: FxHashMap::default(),
             inner_globals: FxHashMap::default(),
+            reserved_shared: None,
             bodies: Vec::new(),
             files: FxHashMap::default(),
         };
@@ -78,7 +83,7 @@ impl Module {
         loop {
             let start = parser.span();
             match parser.item()? {
-                None => return Ok(module),
+                None => return Ok(module.with_reserved_shared()),
                 Some(Item::Ignored) => {}
                 Some(Item::AddressSize(ty)) => module.pointer = ty,
                 Some(Item::File(index, name)) => _ = module.files.insert(index, name),
@@ -91,6 +96,23 @@ impl Module {
                 }
             }
         }
+    }
+
+    fn with_reserved_shared(mut self) -> Self {
+        const NAME: &str = "%reserved_smem_offset";
+        self.reserved_shared =
+            memchr::memmem::find(self.text.as_bytes(), NAME.as_bytes()).map(|at| {
+                self.globals.push(Global {
+                    name: NAME.to_owned(),
+                    space: Space::Shared,
+                    size: Some(RESERVED_SHARED_BYTES),
+                    align: 16,
+                    initial: Vec::new(),
+                    relocations: Vec::new(),
+                    span: Span(at as u32),
+                })
+            });
+        self
     }
 
     pub fn parser_at(&self, start: Span) -> Parser<'_> {

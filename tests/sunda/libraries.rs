@@ -75,7 +75,6 @@ fn block_histogram() {
 }
 
 #[test]
-#[ignore = "multi-warp tiles need reserved shared memory"]
 fn tiled_partitions_reduce_scan_and_shuffle() {
     let mut values = one_value_for_each_thread();
     let mut out = vec![[0u32; 4]; values.len()];

@@ -44,8 +44,10 @@ impl<'a> Lowerer<'a> {
         };
         let (arguments, rest) = leading_list(rest);
         let (callee, signature) = self.callee(target, rest)?;
+        // Variable arguments may be left out altogether.
+        let omits = signature.parameters.get(arguments.len()..) == Some(&[None]);
         for (what, given, wanted) in [
-            ("argument", arguments, &signature.parameters),
+            ("argument", arguments, &signature.parameters[usize::from(omits)..]),
             ("result", results, &signature.results),
         ] {
             if given.len() != wanted.len() {
@@ -62,6 +64,7 @@ impl<'a> Lowerer<'a> {
         for (argument, &size) in arguments.iter().zip(&signature.parameters) {
             words.extend(self.argument(argument, size)?);
         }
+        words.extend(omits.then(|| self.b.constant(Type::I32, 0)));
         let result_types = word_types(&signature.results, target.span)?;
         let returned = self.invoke(callee, words, &result_types, target.span)?;
         let mut returned = &returned[..];
@@ -134,8 +137,9 @@ impl<'a> Lowerer<'a> {
             _ => None,
         };
         let slot = Slot::of(binding, operand.span)?;
-        if (slot.word, slot.count) != words_of_size(size, operand.span)? {
-            let size = size.unwrap_or(0);
+        if let Some(size) = size
+            && (slot.word, slot.count) != words_of_size(Some(size), operand.span)?
+        {
             return fail(operand.span, format!("expected {size} bytes, as the function declares"));
         }
         Ok(slot)
@@ -150,7 +154,11 @@ impl<'a> Lowerer<'a> {
             }
         }
         let slot = self.slot(operand, size)?;
-        Ok(self.contents(slot))
+        Ok(if size.is_some() {
+            self.contents(slot)
+        } else {
+            Lanes::from_slice(&[self.spill(slot)?])
+        })
     }
 
     fn invoke(

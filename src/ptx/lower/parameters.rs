@@ -6,17 +6,18 @@
 use std::iter::repeat_n;
 
 use super::Lowerer;
-use super::scope::{Binding, Memory, Place, Variables};
+use super::scope::{Binding, Memory, Place, Variables, stated_size};
 use crate::ir::library::Lanes;
 use crate::ir::{self, Function, Parameter, ParameterType, Space, Span, Terminator, Type, Value};
-use crate::ptx::scalar::Class;
+use crate::ptx::scalar::{Class, Scalar};
 use crate::ptx::syntax::{Header, Storage, Variable};
 use crate::ptx::{Result, fail, limits};
 
-/// The type and number of the words of a parameter.
+/// The type and number of the words of a parameter. One of no stated length, which holds a
+/// call's variable arguments, is passed as their local address.
 pub fn words_of_size(size: Option<u64>, span: Span) -> Result<(Type, u32)> {
     match size {
-        None => fail(span, "a parameter of no stated length is not supported"),
+        None => Ok((Type::I32, 1)),
         Some(size) if size > limits::PARAMETER_BYTES => too_large(span),
         Some(size) if size % 8 == 0 => Ok((Type::I64, size as u32 / 8)),
         Some(size) => Ok((Type::I32, (size as u32).div_ceil(4))),
@@ -109,9 +110,16 @@ impl<'a> Lowerer<'a> {
         let words = self.b.function.parameters().to_vec();
         let mut words = &words[..];
         for parameter in &header.parameters {
-            let slot = Slot::of(self.declare(parameter)?, parameter.name.span)?;
-            let (own, rest) = words.split_at(slot.count as usize);
-            self.fill(slot, own);
+            let Variable { name, storage, size, .. } = *parameter;
+            let (own, rest) = words.split_at(words_of_size(size, name.span)?.1 as usize);
+            if size.is_some() {
+                let slot = Slot::of(self.declare(parameter)?, name.span)?;
+                self.fill(slot, own);
+            } else {
+                let (place, stride) = (Place::Passed(own[0]), parameter.element_bytes());
+                self.bind(name, Binding::Memory(Memory { place, storage, size: 0, stride }))?;
+                self.has_addressed_parameter = true;
+            }
             words = rest;
         }
         Ok(Vec::new())
@@ -122,7 +130,7 @@ impl<'a> Lowerer<'a> {
         let mut end = 0u32;
         for variable in &header.parameters {
             let (name, storage) = (variable.name, variable.storage);
-            let (offset, size) = (end.next_multiple_of(variable.align), variable.size.unwrap_or(0));
+            let (offset, size) = (end.next_multiple_of(variable.align), stated_size(variable)?);
             end = offset + size as u32;
             if u64::from(end) > limits::PARAMETER_BYTES {
                 return too_large(name.span);
@@ -149,6 +157,15 @@ impl<'a> Lowerer<'a> {
     pub(super) fn leave(&mut self) {
         let words = self.results.clone().into_iter().flat_map(|slot| self.contents(slot)).collect();
         self.b.terminate(Terminator::Return(words));
+    }
+
+    /// Copies variable arguments into the frame, and gives their address.
+    pub(super) fn spill(&mut self, slot: Slot) -> Result<Value> {
+        let align = Scalar::B128.bytes();
+        let offset = self.reserve_frame((slot.count * slot.word.bytes()).into(), align)?;
+        let words = self.contents(slot);
+        self.fill(Slot { holder: Holder::Frame { offset, align }, ..slot }, &words);
+        Ok(self.frame_address(offset, align))
     }
 
     fn word_address(&mut self, offset: u32, align: u32, slot: Slot, index: u32) -> Value {

@@ -62,6 +62,8 @@ pub enum Place {
         offset: u32,
         align: u32,
     },
+    /// The local address of the caller's variable arguments.
+    Passed(Value),
     /// A `.param` variable that needs no address, kept as the words that a call passes.
     Words(Variables),
 }
@@ -119,6 +121,11 @@ impl<'a> Scope<'a> {
             (is_plain && number.parse::<u32>().ok()? < range.count).then_some(range)
         })
     }
+}
+
+pub fn stated_size(variable: &Variable) -> Result<u64> {
+    let name = variable.name;
+    variable.size.map_or_else(|| fail(name.span, format!("`{}` needs a length", name.text)), Ok)
 }
 
 fn declared_twice<T>(name: Token) -> Result<T> {
@@ -201,9 +208,7 @@ impl<'a> Lowerer<'a> {
                 None => return fail(name.span, "this variable cannot be declared here"),
             },
             Storage::Local | Storage::Parameter => {
-                let Some(size) = variable.size else {
-                    return fail(name.span, format!("`{}` needs a length", name.text));
-                };
+                let size = stated_size(variable)?;
                 let place = self.thread_place(variable, size)?;
                 Binding::Memory(Memory { place, storage, size, stride: variable.element_bytes() })
             }
@@ -339,6 +344,7 @@ impl<'a> Lowerer<'a> {
             }
             Place::Argument(offset) => (Space::Argument, self.b.constant(Type::I32, offset.into())),
             Place::Frame { offset, align } => (Space::Local, self.frame_address(offset, align)),
+            Place::Passed(address) => (Space::Local, address),
             Place::Words(_) => {
                 return fail(span, "this .param variable has no address; use ld.param or st.param");
             }

@@ -4,6 +4,7 @@ use super::Lowerer;
 use super::operands::component_index;
 use crate::ir::library::Lanes;
 use crate::ir::{Axis, BinaryOp, Op, Query, Service, Type, Value, WARP_SIZE};
+use crate::ptx::module::RESERVED_SHARED_BYTES;
 use crate::ptx::scalar::Scalar;
 use crate::ptx::syntax::{Form, Operand};
 use crate::ptx::{Result, fail};
@@ -21,6 +22,8 @@ enum Special {
         bits: i64,
         inverted: bool,
     },
+    /// The address of this offset in the reserved shared memory.
+    Reserved(u64),
     /// The clock's bits from this one up.
     Clock(u32),
 }
@@ -45,8 +48,10 @@ fn special(name: &str) -> Option<Special> {
         "%nwarpid" => Special::Fixed((1024 / WARP_SIZE).into()),
         "%nsmid" | "%cluster_nctarank" => Special::Fixed(1),
         "%smid" | "%gridid" | "%cluster_ctarank" | "%current_graph_exec" => Special::Fixed(0),
-        "%reserved_smem_offset_begin" | "%reserved_smem_offset_end" => Special::Fixed(0),
-        "%reserved_smem_offset_cap" => Special::Fixed(0),
+        "%reserved_smem_offset_begin" | "%reserved_smem_offset_0" => Special::Reserved(0),
+        "%reserved_smem_offset_1" => Special::Reserved(RESERVED_SHARED_BYTES / 2),
+        "%reserved_smem_offset_end" => Special::Reserved(RESERVED_SHARED_BYTES),
+        "%reserved_smem_offset_cap" => Special::Fixed(RESERVED_SHARED_BYTES),
         "%is_explicit_cluster" => Special::False,
         "%lanemask_eq" => Special::LaneMask { bits: 1, inverted: false },
         "%lanemask_ge" => Special::LaneMask { bits: -1, inverted: false },
@@ -57,8 +62,7 @@ fn special(name: &str) -> Option<Special> {
         "%clock_hi" | "%globaltimer_hi" => Special::Clock(32),
         _ if is_numbered("%envreg", "", 32)
             || is_numbered("%pm", "", 8)
-            || is_numbered("%pm", "_64", 8)
-            || is_numbered("%reserved_smem_offset_", "", 2) =>
+            || is_numbered("%pm", "_64", 8) =>
         {
             Special::Fixed(0)
         }
@@ -126,6 +130,12 @@ impl<'a> Lowerer<'a> {
                     (self.b.constant(Type::I32, bits as u64), self.b.query(Query::LaneId));
                 let mask = self.b.binary(BinaryOp::ShiftLeft, bits, lane);
                 if inverted { self.b.not(mask) } else { mask }
+            }
+            (Some(Special::Reserved(offset)), None)
+                if let Some(id) = self.module.reserved_shared =>
+            {
+                let start = self.b.emit(Op::GlobalAddress(id), Type::I32, &[]);
+                self.b.offset(start, offset as i64)
             }
             (Some(Special::Clock(lowest)), None) => {
                 let clock = self.b.emit(Op::Service(Service::Clock), Type::I64, &[]);

@@ -127,6 +127,9 @@ impl<'a> Parser<'a> {
             self.attribute()?;
         }
         let results = if is_kernel { Vec::new() } else { self.parameters()? };
+        if let Some(open) = results.iter().find(|result| result.size.is_none()) {
+            return fail(open.name.span, "a result needs a length");
+        }
         let mut header = Header {
             name: self.name()?,
             is_kernel,

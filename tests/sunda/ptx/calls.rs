@@ -47,6 +47,18 @@ fn structures_pass_by_value() {
 }
 
 #[test]
+fn variable_arguments_lie_in_local_memory() {
+    let function = ".func (.reg .u32 sum) f(.reg .u32 count, .param .align 8 .b8 rest[]) {
+        .reg .pred p; .reg .u64 a; .reg .u32 x; mov.u64 a, rest; mov.u32 sum, 100;
+        next: setp.eq.u32 p, count, 0; @p ret; ld.local.u32 x, [a]; add.u32 sum, sum, x;
+        add.u64 a, a, 4; sub.u32 count, count, 1; bra next; }";
+    let body =
+        ".param .align 8 .b8 list[12]; st.param.v2.b32 [list], {1, t}; st.param.b32 [list + 8], 4;
+        call (%r0), f, (3, list); call (%r1), f, (0); add.u32 %r0, %r0, %r1;";
+    check_threads(40, function, body, |t| 205 + t);
+}
+
+#[test]
 fn recursion_has_a_frame_for_each_call() {
     let functions = ".func (.reg .u32 r) odd(.reg .u32 n);
         .func (.reg .u32 r) even(.reg .u32 n) { .reg .pred p; .reg .u64 a; .local .u32 saved;
