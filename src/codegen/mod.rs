@@ -2,4 +2,5 @@
 
 pub mod arithmetic;
 pub mod llvm;
+pub mod nvptx;
 pub mod vector;

@@ -8,6 +8,7 @@ mod convert;
 mod directed;
 mod float;
 mod integer;
+mod ptx;
 mod soft_float;
 
 use smallvec::SmallVec;
@@ -27,6 +28,9 @@ pub fn emit<'m>(
     operands: &[Value<'m>],
 ) -> Value<'m> {
     let emitter = Emitter { b: builder, target };
+    if let Some(instruction) = emitter.ptx_instruction(op, result, operands) {
+        return builder.pure_ptx(&instruction, builder.ty(result, 1), operands);
+    }
     match (op, operands) {
         (Op::Unary(op), &[x]) if result.is_float() => emitter.float_unary(op, x),
         (Op::Unary(op), &[x]) => emitter.integer_unary(op, x),

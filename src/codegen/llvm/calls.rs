@@ -2,7 +2,7 @@
 
 use inkwell::llvm_sys::core::*;
 use inkwell::llvm_sys::prelude::*;
-use inkwell::llvm_sys::{LLVMAttributeFunctionIndex, LLVMLinkage};
+use inkwell::llvm_sys::{LLVMAttributeFunctionIndex, LLVMCallConv, LLVMLinkage};
 
 use super::module::exported_name;
 use super::values::{llvm, raw_list};
@@ -16,6 +16,8 @@ pub enum Linkage {
     /// [`super::Code::address`] finds it.
     Exported,
     Internal,
+    /// A GPU's entry point, under exactly its name.
+    Kernel,
 }
 
 /// An attribute by the name that it has in LLVM's text form.
@@ -60,7 +62,9 @@ impl<'m> Builder<'m> {
         result: Type<'m>,
         parameters: &[Type<'m>],
     ) -> Function<'m> {
+        let is_kernel = linkage == Linkage::Kernel;
         let (name, linkage) = match linkage {
+            Linkage::Kernel => (name.to_owned(), LLVMLinkage::LLVMExternalLinkage),
             Linkage::Exported => {
                 (exported_name(name, self.module.id), LLVMLinkage::LLVMExternalLinkage)
             }
@@ -70,6 +74,9 @@ impl<'m> Builder<'m> {
         let (name, ty) = (c_string(&name), signature(result, parameters));
         let raw = llvm!(LLVMAddFunction(self.module.raw, name.as_ptr(), ty));
         llvm!(LLVMSetLinkage(raw, linkage));
+        if is_kernel {
+            llvm!(LLVMSetFunctionCallConv(raw, LLVMCallConv::LLVMPTXKernelCallConv as u32));
+        }
         let function = Function(Value::new(raw));
         self.add_attribute(function.0, Attribute::Flag("nounwind"));
         self.add_attribute(function.0, Attribute::Text("prefer-vector-width", "512"));
@@ -188,6 +195,6 @@ fn signature(result: Type<'_>, parameters: &[Type<'_>]) -> LLVMTypeRef {
     llvm!(LLVMFunctionType(result.0, raw_list(parameters), parameters.len() as u32, 0))
 }
 
-fn signature_for(result: Type<'_>, arguments: &[Value<'_>]) -> LLVMTypeRef {
+pub(super) fn signature_for(result: Type<'_>, arguments: &[Value<'_>]) -> LLVMTypeRef {
     signature(result, &arguments.iter().map(|argument| argument.ty()).collect::<Vec<_>>())
 }

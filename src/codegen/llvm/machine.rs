@@ -37,6 +37,10 @@ pub enum Feature {
     Fma,
     /// Instructions that convert between half and single precision.
     HalfConversion,
+    /// Any NVIDIA GPU.
+    Ptx,
+    /// PTX's `tanh`.
+    PtxTanh,
 }
 
 /// How hard the code generator tries.
@@ -98,7 +102,33 @@ impl Target {
             cpu = if is_v3 { "x86-64-v3" } else { "x86-64" }.to_owned();
         }
         let features = host_features(&attributes);
-        let (triple, layout) = (c_string(&triple), CString::default());
+        Self::described(&triple, cpu, attributes, features)
+    }
+
+    /// NVIDIA's `sm_<architecture>`, in PTX 8.0. Only [`Target::assembly`] makes code for it.
+    pub fn nvptx(architecture: u32) -> Result<Self, Error> {
+        static ONCE: Once = Once::new();
+        // SAFETY: registration must not race with another, and the host's is over first.
+        ONCE.call_once(|| unsafe {
+            initialize_host();
+            LLVMInitializeNVPTXTargetInfo();
+            LLVMInitializeNVPTXTarget();
+            LLVMInitializeNVPTXTargetMC();
+            LLVMInitializeNVPTXAsmPrinter();
+        });
+        let mut features = vec![Feature::Ptx, Feature::Fma, Feature::HalfConversion];
+        features.extend((architecture >= 75).then_some(Feature::PtxTanh));
+        let cpu = format!("sm_{architecture}");
+        Self::described("nvptx64-nvidia-cuda", cpu, "+ptx80".to_owned(), features)
+    }
+
+    fn described(
+        triple: &str,
+        cpu: String,
+        attributes: String,
+        features: Vec<Feature>,
+    ) -> Result<Self, Error> {
+        let (triple, layout) = (c_string(triple), CString::default());
         let mut target = Self { triple, layout, cpu, attributes, features, idle: Mutex::default() };
         target.layout = target.with_machine(OptLevel::Default, |machine| Ok(machine.layout()))?;
         Ok(target)

@@ -7,6 +7,7 @@
 mod builder;
 mod calls;
 mod control;
+mod gpu;
 mod jit;
 mod machine;
 mod memory;

@@ -16,7 +16,7 @@ pub use geometry::Geometry;
 pub use schedule::{Schedule, is_dead_end};
 pub use segments::{Wait, control_slot};
 pub use shapes::{Shape, Shapes};
-pub use spaces::{GENERIC_WINDOW_BYTES, SharedLayout, generic_start};
+pub use spaces::{GENERIC_WINDOW_BYTES, SharedLayout, generic_start, lower as lower_spaces};
 
 use crate::ir::{Function, GlobalId, Kernel, Op, Space, Span, Type};
 

@@ -27,7 +27,7 @@ pub fn generic_start(space: Space) -> u64 {
 /// The shared variables that one kernel uses.
 #[derive(Debug)]
 pub struct SharedLayout {
-    pub(super) offsets: FxHashMap<GlobalId, u64>,
+    pub offsets: FxHashMap<GlobalId, u64>,
     /// Dynamic shared memory starts here.
     pub static_bytes: u64,
 }
@@ -60,7 +60,7 @@ impl SharedLayout {
 }
 
 /// Replaces conversions between spaces, and the remaining addresses of variables, by arithmetic.
-pub(super) fn lower(function: &mut Function, addresses: &SecondaryMap<GlobalId, u64>) {
+pub fn lower(function: &mut Function, addresses: &SecondaryMap<GlobalId, u64>) {
     let within = |b: &mut Builder, address: Value, space: Space| {
         let offset = b.binary_with(BinaryOp::Sub, address, generic_start(space));
         b.compare_with(Predicate::LessUnsigned, offset, GENERIC_WINDOW_BYTES)

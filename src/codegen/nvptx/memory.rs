@@ -1,0 +1,179 @@
+//! Addresses, loads and stores.
+
+use super::function::Emitter;
+use super::variables::Variables;
+use super::{Hidden, space};
+use crate::codegen::llvm::{Type, Value};
+use crate::ir::{Access, GlobalId, Space};
+use crate::passes::vectorize::{GENERIC_WINDOW_BYTES, generic_start};
+
+impl<'m> Emitter<'_, 'm> {
+    pub fn global_address(&self, id: GlobalId, ty: Type<'m>) -> Value<'m> {
+        if let Some(&offset) = self.scope.shared.offsets.get(&id) {
+            return ty.constant(offset);
+        }
+        match self.unit.variables.address(id, false) {
+            (None, offset) => ty.constant(offset),
+            (Some(bank), offset) => self.b.add_imm(self.number(self.unit.banks[bank]), offset),
+        }
+    }
+
+    /// A pointer's generic address.
+    fn number(&self, pointer: Value<'m>) -> Value<'m> {
+        self.b.ptr_to_int(self.b.to_address_space(pointer, space::GENERIC), self.b.int(64))
+    }
+
+    /// What the addresses of a space count from, if not from the GPU's own zero.
+    fn base(&self, space: Space) -> Option<Value<'m>> {
+        match space {
+            Space::Shared => Some(self.unit.shared),
+            Space::Constant => Some(self.unit.banks[Variables::CONSTANTS]),
+            Space::Argument => Some(self.arguments),
+            Space::Generic | Space::Global | Space::Local => None,
+        }
+    }
+
+    pub fn pointer(&self, space: Space, address: Value<'m>) -> Value<'m> {
+        let (b, is_small) = (self.b, self.unit.has_small_pointers());
+        match (space, self.base(space)) {
+            (_, Some(base)) => b.offset(base, address),
+            (Space::Local, _) => b.int_to_ptr(b.sext(address, b.int(64)), b.ptr_in(space::LOCAL)),
+            (Space::Global, _) if is_small => self.small_global_pointer(address),
+            (Space::Global, _) => b.int_to_ptr(address, b.ptr_in(space::GLOBAL)),
+            _ if is_small => self.small_generic_pointer(address),
+            _ => b.int_to_ptr(address, b.ptr()),
+        }
+    }
+
+    pub fn generic_pointer(&self, space: Space, address: Value<'m>) -> Value<'m> {
+        self.b.to_address_space(self.pointer(space, address), space::GENERIC)
+    }
+
+    fn small_global_pointer(&self, address: Value<'m>) -> Value<'m> {
+        let (b, variables) = (self.b, self.unit.variables);
+        let mut base = self.hidden(Hidden::Arena);
+        if variables.bytes(Variables::SMALL_GLOBALS) > 0 {
+            let bank = self.number(self.unit.banks[Variables::SMALL_GLOBALS]);
+            let is_buffer = b.ult_imm(address, variables.small_start);
+            base = b.select(is_buffer, base, b.add_imm(bank, variables.small_start.wrapping_neg()));
+        }
+        b.int_to_ptr(b.add(base, address), b.ptr_in(space::GLOBAL))
+    }
+
+    fn small_generic_pointer(&self, address: Value<'m>) -> Value<'m> {
+        let (b, low) = (self.b, self.b.trunc(address, self.b.int(32)));
+        let windows = [Space::Shared, Space::Local, Space::Constant, Space::Argument];
+        let windows =
+            windows.into_iter().filter(|&s| s != Space::Argument || self.scope.exposes_arguments);
+        windows.fold(self.generic_pointer(Space::Global, address), |elsewhere, space| {
+            let offset = b.add_imm(low, generic_start(space).wrapping_neg());
+            let is_inside = b.ult_imm(offset, GENERIC_WINDOW_BYTES);
+            b.select(is_inside, self.generic_pointer(space, offset), elsewhere)
+        })
+    }
+
+    /// The address within `space` of a generic pointer.
+    pub fn narrow(&self, pointer: Value<'m>, space: Space) -> Value<'m> {
+        let b = self.b;
+        let address = match self.base(space) {
+            Some(base) => b.sub(self.number(pointer), self.number(base)),
+            None => b.ptr_to_int(b.to_address_space(pointer, space::LOCAL), b.int(64)),
+        };
+        b.trunc(address, b.int(32))
+    }
+
+    pub fn is_in(&self, space: Space, address: Value<'m>) -> Value<'m> {
+        let b = self.b;
+        let ask = |name: &str| {
+            b.intrinsic(
+                &format!("llvm.nvvm.isspacep.{name}"),
+                &[],
+                &[b.int_to_ptr(address, b.ptr())],
+            )
+        };
+        let within = |base, bytes| b.ult_imm(b.sub(address, self.number(base)), bytes);
+        match space {
+            Space::Generic => b.bool(true),
+            Space::Shared => ask("shared"),
+            Space::Local => b.and(ask("local"), b.not(self.is_in(Space::Argument, address))),
+            Space::Constant => {
+                let bank = Variables::CONSTANTS;
+                within(self.unit.banks[bank], self.unit.variables.bytes(bank))
+            }
+            Space::Argument if !self.scope.exposes_arguments => b.bool(false),
+            Space::Argument => within(self.arguments, self.scope.kernel.argument_bytes().into()),
+            Space::Global => {
+                let [x, y, z] =
+                    [Space::Shared, Space::Local, Space::Constant].map(|s| self.is_in(s, address));
+                b.not(b.or(b.or(x, y), z))
+            }
+        }
+    }
+
+    pub fn load(&self, access: Access, element: Type<'m>, address: Value<'m>) -> Value<'m> {
+        let (b, mut elements) = (self.b, Vec::new());
+        for (pointer, lanes, align) in self.pieces(access, element, address) {
+            let piece = self.flagged(access, b.load(element.with_lanes(lanes), pointer, align));
+            elements.extend((0..lanes).map(|lane| b.extract(piece, lane)));
+        }
+        self.order_within_block(access);
+        if let [only] = elements[..] { only } else { b.aggregate(&elements) }
+    }
+
+    pub fn store(
+        &self,
+        access: Access,
+        address: Value<'m>,
+        mut elements: &[Value<'m>],
+    ) -> Value<'m> {
+        let b = self.b;
+        self.order_within_block(access);
+        for (pointer, lanes, align) in self.pieces(access, elements[0].ty(), address) {
+            let piece;
+            (piece, elements) = elements.split_at(lanes as usize);
+            self.flagged(access, b.store(pointer, b.vector(piece), align));
+        }
+        address
+    }
+
+    /// The address, lanes and alignment of each access that makes up this one. LLVM would widen a
+    /// vector of three.
+    fn pieces(
+        &self,
+        access: Access,
+        element: Type<'m>,
+        address: Value<'m>,
+    ) -> Vec<(Value<'m>, u32, u32)> {
+        let (start, count) = (self.pointer(access.space, address), u32::from(access.count));
+        let lanes = 1 << count.trailing_zeros();
+        let piece = |first: u32| {
+            let offset = first * element.bits() / 8;
+            let align = 1 << (offset | u32::from(access.align)).trailing_zeros();
+            (self.b.offset_imm(start, offset.into()), lanes, align)
+        };
+        (0..count).step_by(lanes as usize).map(piece).collect()
+    }
+
+    fn flagged(&self, access: Access, instruction: Value<'m>) -> Value<'m> {
+        if is_contended(access) { self.b.volatile(instruction) } else { instruction }
+    }
+
+    /// The IR promises a block its threads' accesses in program order. Only a volatile access
+    /// can tell, so that is where a GPU needs a fence.
+    fn order_within_block(&self, access: Access) {
+        if is_contended(access) {
+            self.fence(Space::Shared);
+        }
+    }
+
+    /// Orders this thread's accesses as seen by all threads that can reach a space.
+    pub fn fence(&self, space: Space) -> Value<'m> {
+        let name =
+            if space == Space::Shared { "llvm.nvvm.membar.cta" } else { "llvm.nvvm.membar.gl" };
+        self.b.intrinsic(name, &[], &[])
+    }
+}
+
+fn is_contended(access: Access) -> bool {
+    access.volatile && matches!(access.space, Space::Generic | Space::Global | Space::Shared)
+}
