@@ -22,6 +22,11 @@ fn main() -> Result<(), Box<dyn Error>> {
 
     // The JVM unloads a library with its class loader, although its threads may still run.
     println!("cargo::rustc-link-arg-cdylib=-Wl,-z,nodelete");
+
+    // The C compiler drives the linker, so it takes a source file there too.
+    let source = Path::new(&env::var("CARGO_MANIFEST_DIR")?).join("src/jvm/no_destructors.c");
+    println!("cargo::rerun-if-changed={}", source.display());
+    println!("cargo::rustc-link-arg-cdylib={}", source.display());
     Ok(())
 }
 
