@@ -52,6 +52,7 @@ const REFUSED: &[(&str, Option<&str>, &str)] = &[
     ("mma", Some(".sp::ordered_metadata"), "sparse tensor cores"),
     ("multimem", None, "memory that spans several GPUs"),
     ("cvt", Some(".rs"), "stochastic rounding"),
+    ("cvt", Some(".s2f6x2"), BLACKWELL),
     ("fma", Some(".oob"), TMA),
 ];
 
