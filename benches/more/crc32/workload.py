@@ -15,7 +15,7 @@ def make(scale: Scale) -> Launch:
     packets = np.random.default_rng(34).integers(0, 256, (n, PACKET_SIZE), dtype=np.uint8)
     table = np.arange(256, dtype=np.uint32)
     for _ in range(8):
-        table = (table >> 1) ^ ((table & 1) * np.uint32(0xEDB88320))
+        table[:] = (table >> 1) ^ ((table & 1) * 0xEDB88320)
     return Launch(
         grid=(blocks(n, 128), 1, 1),
         block=(128, 1, 1),

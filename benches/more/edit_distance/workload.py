@@ -10,7 +10,7 @@ MAX_LENGTH = 32
 
 def distances(words: Array, lengths: Array, query: Array) -> Array:
     row = np.repeat(np.arange(query.size + 1, dtype=np.int8)[:, None], lengths.size, axis=1)
-    found = row[-1].copy()
+    found: Array = row[-1].copy()
     for i, letters in enumerate(words.T.copy(), start=1):
         above = row.copy()
         row[0] = i
