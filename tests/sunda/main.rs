@@ -7,6 +7,7 @@ mod differential;
 mod ir;
 mod jit;
 mod libraries;
+mod nvptx;
 mod ptx;
 mod services;
 mod support;

@@ -14,7 +14,8 @@ use sunda::{ir, passes, ptx};
 /// A launch that takes longer than this is taken to hang.
 const PATIENCE: Duration = Duration::from_secs(15);
 
-static DEVICE: LazyLock<CpuDevice> = LazyLock::new(|| CpuDevice::new(2));
+static DEVICE: LazyLock<Arc<dyn Device>> =
+    LazyLock::new(|| crate::nvptx::device(CpuDevice::new(2)));
 
 /// A one-dimensional grid.
 pub fn grid(blocks: u32, threads: u32) -> Grid {
@@ -69,10 +70,14 @@ pub struct Kernel {
 impl Kernel {
     /// Panics, with the source line, if the kernel is refused.
     pub fn new(text: &str, name: &str) -> Self {
+        Self::on(&**DEVICE, text, name)
+    }
+
+    pub fn on(device: &dyn Device, text: &str, name: &str) -> Self {
         let module = on_compiler_thread(|| ptx::parse(text.into())).unwrap();
         let module =
             module.unwrap_or_else(|e| panic!("{e} at {:?}", ir::Location::in_text(text, e.span)));
-        Self::compile(&module, &DEVICE.load(module.clone()).unwrap(), name)
+        Self::compile(&module, &device.load(module.clone()).unwrap(), name)
     }
 
     /// Another kernel of the same loaded program.

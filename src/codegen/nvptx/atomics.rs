@@ -15,7 +15,7 @@ impl<'m> Emitter<'_, 'm> {
     ) -> Value<'m> {
         let pointer = match access.space {
             Space::Global | Space::Shared => self.pointer(access.space, address),
-            space => self.generic_pointer(space, address),
+            space => self.disguise(self.generic_pointer(space, address)),
         };
         self.fence(access.space);
         let old = match read_modify_write(op) {

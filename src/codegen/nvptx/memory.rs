@@ -20,7 +20,20 @@ impl<'m> Emitter<'_, 'm> {
 
     /// A pointer's generic address.
     fn number(&self, pointer: Value<'m>) -> Value<'m> {
-        self.b.ptr_to_int(self.b.to_address_space(pointer, space::GENERIC), self.b.int(64))
+        self.b.ptr_to_int(self.to_generic(pointer), self.b.int(64))
+    }
+
+    fn to_generic(&self, pointer: Value<'m>) -> Value<'m> {
+        let generic = self.b.to_address_space(pointer, space::GENERIC);
+        let is_constant = pointer.ty() == self.b.ptr_in(space::CONSTANT);
+        if is_constant { self.disguise(generic) } else { generic }
+    }
+
+    /// Hides the space of a generic pointer from LLVM, which ends the process when it finds an
+    /// access that the space does not have, such as a store to a constant.
+    pub fn disguise(&self, pointer: Value<'m>) -> Value<'m> {
+        let (b, ty) = (self.b, self.b.int(64));
+        b.int_to_ptr(b.pure_ptx("mov.b64", ty, &[b.ptr_to_int(pointer, ty)]), b.ptr())
     }
 
     /// What the addresses of a space count from, if not from the GPU's own zero.
@@ -46,7 +59,7 @@ impl<'m> Emitter<'_, 'm> {
     }
 
     pub fn generic_pointer(&self, space: Space, address: Value<'m>) -> Value<'m> {
-        self.b.to_address_space(self.pointer(space, address), space::GENERIC)
+        self.to_generic(self.pointer(space, address))
     }
 
     fn small_global_pointer(&self, address: Value<'m>) -> Value<'m> {
@@ -128,7 +141,10 @@ impl<'m> Emitter<'_, 'm> {
     ) -> Value<'m> {
         let b = self.b;
         self.order_within_block(access);
-        for (pointer, lanes, align) in self.pieces(access, elements[0].ty(), address) {
+        for (mut pointer, lanes, align) in self.pieces(access, elements[0].ty(), address) {
+            if access.space == Space::Constant {
+                pointer = self.to_generic(pointer);
+            }
             let piece;
             (piece, elements) = elements.split_at(lanes as usize);
             self.flagged(access, b.store(pointer, b.vector(piece), align));

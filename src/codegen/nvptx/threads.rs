@@ -50,14 +50,18 @@ impl<'m> Emitter<'_, 'm> {
         let name =
             if kind == BarrierKind::Count { "barrier.cta.red.popc" } else { "barrier.cta.sync" };
         let all = || self.nvvm(&format!("{name}.all"), &[&[id], predicate].concat());
-        let counted = || self.nvvm(&format!("{name}.count"), operands);
+        // The assembler refuses the whole module for a constant count that splits a warp.
+        let last_lane = u64::from(WARP_SIZE - 1);
+        let whole_warps = |threads| b.and_imm(b.add_imm(threads, last_lane), !last_lane);
+        let counted = || {
+            self.nvvm(&format!("{name}.count"), &[&[id, whole_warps(count)], predicate].concat())
+        };
         let is_all = b.eq_imm(count, 0);
         match (kind, is_all.as_constant()) {
             (BarrierKind::Arrive, _) => {
                 let [x, y, z] = self.axes("ntid");
-                let last_lane = u64::from(WARP_SIZE - 1);
-                let whole = b.and_imm(b.add_imm(b.mul(b.mul(x, y), z), last_lane), !last_lane);
-                self.nvvm("barrier.cta.arrive.count", &[id, b.select(is_all, whole, count)])
+                let threads = b.select(is_all, b.mul(b.mul(x, y), z), count);
+                self.nvvm("barrier.cta.arrive.count", &[id, whole_warps(threads)])
             }
             (_, Some(0)) => counted(),
             (_, Some(_)) => all(),
