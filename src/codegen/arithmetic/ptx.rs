@@ -33,6 +33,13 @@ impl<'m> Emitter<'_, 'm> {
             Op::Convert(Conversion::UnsignedToFloat(rounding)) if from >= to => {
                 convert(rounding, 'u')
             }
+            // With 64 bits on either side, the instruction does not turn a NaN into zero.
+            Op::Convert(Conversion::FloatToSigned) if (to, from) == (32, 32) => {
+                Some("cvt.rzi.s32.f32".into())
+            }
+            Op::Convert(Conversion::FloatToUnsigned) if (to, from) == (32, 32) => {
+                Some("cvt.rzi.u32.f32".into())
+            }
             _ => None,
         }
     }

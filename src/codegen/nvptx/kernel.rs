@@ -203,7 +203,10 @@ impl<'m> Unit<'_, 'm> {
                 Form::Bytes { align } => {
                     b.pass_by_value(entry, index, parameter.size.into(), align);
                     let operands = [to, from, b.i32(parameter.size), b.bool(false)];
-                    b.intrinsic("llvm.memcpy", &[b.ptr(), b.ptr(), b.int(32)], &operands)
+                    let copy =
+                        b.intrinsic("llvm.memcpy", &[b.ptr(), b.ptr(), b.int(32)], &operands);
+                    b.add_argument_attribute(copy, 1, Attribute::Number("align", align.into()));
+                    copy
                 }
             };
         }

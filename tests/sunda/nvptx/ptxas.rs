@@ -16,7 +16,8 @@ pub fn assemble(text: &str) {
     let mut seen = SEEN.lock();
     if !is_installed && seen.is_empty() {
         // Unlike `eprintln!`, this is shown when the test passes.
-        writeln!(std::io::stderr(), "skipped NVIDIA's assembler: there is no {PTXAS}").unwrap();
+        let notice = format!("skipped NVIDIA's assembler: there is no {PTXAS}\n");
+        std::io::stderr().write_all(notice.as_bytes()).unwrap();
     }
     let is_new = seen.insert(text.to_owned());
     drop(seen);
