@@ -70,7 +70,8 @@ fn compare(program: &Program, expected: &Buffers) -> Result<(), String> {
                 "output byte {byte} is {got:#x}, not {want:#x}; {more} more are wrong"
             ));
         }
-        for short in (0..2).filter(|&buffer| lengths[buffer] > 0) {
+        // A translation drops unused loads, and with them their faults.
+        for short in (0..2).filter(|&buffer| lengths[buffer] > 0 && !crate::nvptx::is_in_use()) {
             let mut lengths = lengths;
             lengths[short] -= 1;
             match launch(&kernel, program, lengths) {

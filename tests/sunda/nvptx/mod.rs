@@ -20,6 +20,10 @@ const SETTING: &str = "SUNDA_ROUND_TRIP";
 /// 128-bit atomics.
 const UNTRANSLATABLE: [&str; 2] = ["cannot_complete", "integer_atomics"];
 
+pub fn is_in_use() -> bool {
+    std::env::var_os(SETTING).is_some()
+}
+
 pub fn device(cpu: CpuDevice) -> Arc<dyn Device> {
     let cpu = Arc::new(cpu);
     match std::env::var(SETTING) {
