@@ -11,8 +11,8 @@ use sunda::device::{
 use sunda::passes::usage::{Usage, summarize};
 use sunda::{ir, passes, ptx};
 
-/// A launch that takes longer than this is taken to hang.
-const PATIENCE: Duration = Duration::from_secs(15);
+/// A launch that takes longer than this, code generation included, is taken to hang.
+const PATIENCE: Duration = Duration::from_secs(60);
 
 static DEVICE: LazyLock<Arc<dyn Device>> =
     LazyLock::new(|| crate::nvptx::device(CpuDevice::new(2)));

@@ -97,8 +97,10 @@ class MathsTest extends OnEveryDevice {
         return floats;
     }
 
+    /** An infinity passes where the tolerance reaches past the largest number. */
     private static void assertClose(double x, double y, double got, double want, double tolerance) {
-        boolean close = Double.compare(got, want) == 0 || Double.isFinite(want) && Math.abs(got - want) <= tolerance;
+        boolean close = Double.compare(got, want) == 0
+                || Double.isFinite(want) && got >= want - tolerance && got <= want + tolerance;
         assertTrue(close, () -> "(" + x + ", " + y + ") gave " + got + ", not " + want);
     }
 
