@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use cranelift_entity::SecondaryMap;
 
 use super::function::Emitter;
-use super::{Entry, Hidden, Unit, symbol};
+use super::{Entry, Hidden, Unit, printf, symbol};
 use crate::codegen::llvm::{Attribute, Function, Linkage, Type, Value};
 use crate::ir::{
     self, CompileError, FunctionId, Op, Parameter, ParameterType, Service, Space, Terminator,
@@ -109,18 +109,26 @@ impl<'m> Unit<'_, 'm> {
                 &format!("a function with over {LOCAL_BYTES} bytes of local memory"),
             );
         }
-        for (_, inst) in kernel.all_functions().flat_map(ir::Function::instructions) {
-            match inst.op {
-                Op::Atomic(_, access) if access.count > 1 => {
-                    return refuse(inst.span, "a 128-bit atomic operation in a translated program");
-                }
-                // The driver's own functions take and give 64-bit pointers.
-                Op::Service(Service::Print | Service::Allocate | Service::Free)
-                    if self.has_small_pointers() =>
-                {
-                    return refuse(inst.span, "printf, malloc or free with 32-bit pointers");
-                }
-                _ => {}
+        // The driver's own functions take and give 64-bit pointers.
+        let is_small = self.has_small_pointers();
+        for function in kernel.all_functions() {
+            for (_, inst) in function.instructions() {
+                let what = match inst.op {
+                    Op::Atomic(_, access) if access.count > 1 => {
+                        "a 128-bit atomic operation in a translated program"
+                    }
+                    Op::Service(Service::Allocate | Service::Free) if is_small => {
+                        "malloc or free with 32-bit pointers"
+                    }
+                    Op::Service(Service::Print)
+                        if is_small
+                            && !printf::suits_any_pointer(self.module, function, inst.args[0]) =>
+                    {
+                        "printf with 32-bit pointers unless its format is a literal without %s, %p or %l"
+                    }
+                    _ => continue,
+                };
+                return refuse(inst.span, what);
             }
         }
         Ok(())

@@ -8,6 +8,7 @@ mod atomics;
 mod function;
 mod kernel;
 mod memory;
+mod printf;
 mod report;
 mod threads;
 mod variables;

@@ -166,3 +166,31 @@ fn accesses_that_a_space_lacks_are_left_to_the_gpu() {
         assert!(translated(header, &text).entries[0].is_ok());
     }
 }
+
+#[test]
+fn printf_with_32_bit_pointers_takes_numbers_only() {
+    let program = |format: &str| {
+        let bytes: Vec<_> = format.bytes().map(|byte| byte.to_string()).collect();
+        format!(
+            ".extern .func (.param .b32 r) vprintf(.param .b32 f, .param .b32 a);
+            .global .b8 format[32] = {{{}}};
+            .entry k(.param .u32 out) {{
+                .local .align 16 .b8 values[16]; .reg .b32 x; .param .b32 f, a, r;
+                st.local.v2.u64 [values], {{0, 0}};
+                cvta.global.u32 x, format; st.param.b32 [f], x;
+                cvta.local.u32 x, values; st.param.b32 [a], x;
+                call (r), vprintf, (f, a);
+                .reg .b32 p; ld.param.u32 p, [out]; ld.param.b32 x, [r]; st.u32 [p], x;
+            }}",
+            bytes.join(", ")
+        )
+    };
+    let mut arguments = [0u32];
+    kernel(NARROW, &program("%.0lld%.0d")).run(grid(1, 1), [array(&mut arguments)]);
+    assert_eq!(arguments, [2]);
+    assert!(translated(NARROW, &program("100%%sure")).entries[0].is_ok());
+    for format in ["%-8s", "%d %p", "%lu"] {
+        let error = translated(NARROW, &program(format)).entries.remove(0).unwrap_err();
+        assert!(error.message.contains("printf with 32-bit pointers"), "{format}: {error}");
+    }
+}
