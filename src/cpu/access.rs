@@ -8,7 +8,7 @@ use super::allocation::Allocation;
 use super::context::LaneFault;
 use super::frame::FrameMemory;
 use super::launch::Slice;
-use super::{addresses, atomics, set_bits};
+use super::{addresses, set_bits};
 use crate::codegen::vector::abi::{AccessSite, Frame, MAX_LANES, Operand, Spread, Window};
 use crate::device::{FaultKind, MemoryFault, MemoryProblem};
 use crate::ir::{Op, Origin, Space};
@@ -164,7 +164,8 @@ impl Accessor<'_> {
         })
     }
 
-    pub fn serve(&mut self, site: &AccessSite, lanes: u64) -> Result<(), LaneFault> {
+    /// An error also says which element is at fault.
+    pub fn serve(&mut self, site: &AccessSite, lanes: u64) -> Result<(), (usize, LaneFault)> {
         let access = site.op.access().expect("the site is an access");
         let (count, write) = (usize::from(access.count), !matches!(site.op, Op::Load(_)));
         let extent =
@@ -177,21 +178,27 @@ impl Accessor<'_> {
                 Some(window) => self.check(site.origin, window, offsets[lane], lane, extent),
                 None => self.locate(offsets[lane], lane, extent),
             };
-            places[lane] = place.map_err(|fault| LaneFault(lane, FaultKind::Memory(fault)))?;
+            places[lane] = place.map_err(|fault| narrow_fault(site, lane, fault))?;
         }
 
-        let data = &mut self.frame.header().operands[Frame::FIRST_DATUM..];
+        let operands = &mut self.frame.header().operands;
+        if let Op::Atomic(..) = site.op {
+            for lane in set_bits(lanes) {
+                if matches!(places[lane], Place::Local { .. }) {
+                    return Err((0, LaneFault(lane, FaultKind::LocalAtomic)));
+                }
+                operands[0].as_chunks_mut().0[lane] = (places[lane].byte(0) as u64).to_le_bytes();
+            }
+            return Ok(());
+        }
+        let data = &mut operands[Frame::FIRST_DATUM..][..count];
         // SAFETY: each active lane's place has just been located for all its elements.
         unsafe {
-            match (site.op, site.element.bytes()) {
-                (Op::Atomic(op, _), _) => {
-                    let is_private = site.origin == Some(Origin::Space(Space::Shared));
-                    atomics::perform(op, site.element, count, &places, lanes, data, is_private);
-                }
-                (_, 1) => transfer::<1>(&places, lanes, &mut data[..count], write),
-                (_, 2) => transfer::<2>(&places, lanes, &mut data[..count], write),
-                (_, 4) => transfer::<4>(&places, lanes, &mut data[..count], write),
-                _ => transfer::<8>(&places, lanes, &mut data[..count], write),
+            match site.element.bytes() {
+                1 => transfer::<1>(&places, lanes, data, write),
+                2 => transfer::<2>(&places, lanes, data, write),
+                4 => transfer::<4>(&places, lanes, data, write),
+                _ => transfer::<8>(&places, lanes, data, write),
             }
         }
         Ok(())
@@ -249,6 +256,22 @@ fn offsets(site: &AccessSite, operands: &[Operand]) -> [u64; MAX_LANES] {
         });
     }
     offsets
+}
+
+/// Pins the fault of several merged loads on the first that has it.
+#[cold]
+fn narrow_fault(site: &AccessSite, lane: usize, mut fault: MemoryFault) -> (usize, LaneFault) {
+    let mut element = 0;
+    if !site.element_spans.is_empty() {
+        fault.size = site.element.bytes();
+        if let (MemoryProblem::OutOfBounds { length }, Ok(offset)) =
+            (fault.problem, u64::try_from(fault.offset))
+        {
+            element = length.saturating_sub(offset) / u64::from(fault.size);
+            fault.offset += (element * u64::from(fault.size)) as i64;
+        }
+    }
+    (element as usize, LaneFault(lane, FaultKind::Memory(fault)))
 }
 
 #[cold]

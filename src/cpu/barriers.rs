@@ -88,19 +88,6 @@ impl Queues<'_> {
             waiter.lanes &= !lanes;
         }
     }
-
-    /// The usual case: the whole block waits at one barrier.
-    fn release_whole(&mut self, segment: usize) {
-        let (layout, vectors) =
-            (&self.compiled.code.layout, self.compiled.geometry.vectors() as usize);
-        let distance = (layout.arrived.masks - layout.ready.masks) / 8;
-        let words =
-            self.frame.slice::<u64>(layout.ready.masks + 8 * segment * vectors, distance + vectors);
-        for vector in 0..vectors {
-            words[vector] = std::mem::take(&mut words[distance + vector]);
-        }
-        self.mark(layout.ready, segment);
-    }
 }
 
 /// The warps that have arrived at each barrier without waiting there.
@@ -111,13 +98,6 @@ impl Barriers {
     pub fn release(&mut self, queues: &mut Queues) -> Release {
         let arrived = queues.compiled.code.layout.arrived;
         let Some(first) = queues.take_first(arrived) else { return Release::BlockEnded };
-        if queues.compiled.waits[first].0 == Wait::Block
-            && queues.occupied(arrived).iter().all(|&word| word == 0)
-        {
-            queues.release_whole(first);
-            return Release::Progress;
-        }
-
         let mut waiters = SmallVec::<[Waiter; 32]>::new();
         let mut next = Some(first);
         while let Some(segment) = next {

@@ -175,7 +175,8 @@ impl State {
     /// The segment to run next, or why there is none.
     fn next_segment(&mut self, slice: &Slice) -> Result<Result<usize, Outcome>, DeviceError> {
         let compiled = slice.compiled;
-        while compiled.waits.len() > 1 {
+        let whole_blocks = compiled.code.entries.len() == 1;
+        while !whole_blocks {
             let mut queues = Queues { frame: &mut self.frame, compiled };
             if let Some(segment) = queues.take_ready() {
                 return Ok(Ok(segment));
@@ -199,8 +200,8 @@ impl State {
                 }
             }
         }
-        Ok(if self.begin_blocks(compiled.waits.len() == 1) {
-            Ok(compiled.entry)
+        Ok(if self.begin_blocks(whole_blocks) {
+            Ok(if whole_blocks { 0 } else { compiled.entry })
         } else {
             Err(Outcome::Done)
         })
@@ -229,6 +230,7 @@ impl State {
 
     fn serve(&mut self, slice: &Slice, site: usize, lanes: u64) -> Result<(), DeviceError> {
         let site = &slice.compiled.code.sites[site];
+        let mut span = site.span;
         let served = match &site.request {
             // The code has used up the fuel in its own copy of the count.
             Request::Poll => {
@@ -238,12 +240,17 @@ impl State {
             Request::Trap(trap) => {
                 Err(LaneFault(lanes.trailing_zeros() as usize, FaultKind::Trap(*trap)))
             }
-            Request::Access(access) => self.accessor(slice).serve(access, lanes),
+            Request::Access(access) => {
+                self.accessor(slice).serve(access, lanes).map_err(|(element, fault)| {
+                    span = *access.element_spans.get(element).unwrap_or(&span);
+                    fault
+                })
+            }
             Request::Service(service) => {
                 services::serve(&mut self.accessor(slice), *service, lanes)
             }
         };
-        served.map_err(|fault| self.fault(slice, site.span, fault))
+        served.map_err(|fault| self.fault(slice, span, fault))
     }
 
     fn fault(

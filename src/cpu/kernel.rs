@@ -120,7 +120,13 @@ impl CpuKernel {
         let launch = Specialization {
             block: variant.block,
             // Four registers to a value hide the latency of arithmetic, and leave enough free.
-            widest: if target.has(Feature::Avx512) { 64 } else { 32 },
+            widest: if let Ok(w) = std::env::var("SUNDA_LANES") {
+                w.parse().unwrap()
+            } else if target.has(Feature::Avx512) {
+                64
+            } else {
+                32
+            },
             buffers: &variant.buffers,
             pointer_type: self.program.module.pointer_type(),
             addresses: &self.program.addresses,
@@ -142,8 +148,8 @@ impl CpuKernel {
             kernel.segments.len(),
             started.elapsed()
         );
-        let largest =
-            kernel.segments.iter().map(|segment| segment.function.values.len()).max().unwrap_or(0);
+        let sizes = kernel.segments.iter().map(|segment| segment.function.values.len());
+        let largest = if code.entries.len() == 1 { sizes.sum() } else { sizes.max().unwrap_or(0) };
         Ok(Compiled {
             code,
             geometry: kernel.geometry,

@@ -3,7 +3,7 @@
 mod access;
 mod addresses;
 mod allocation;
-mod atomics;
+
 mod barriers;
 mod context;
 mod fiber;

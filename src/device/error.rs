@@ -39,6 +39,8 @@ pub enum FaultKind {
     Assertion { message: String, file: String, line: u32, function: String },
     #[error("a barrier can never complete: {0}")]
     Deadlock(String),
+    #[error("atomic operation on local memory")]
+    LocalAtomic,
     #[error("free of {0:#x}, which is not a live result of malloc")]
     BadFree(u64),
 }

@@ -31,6 +31,8 @@ pub enum Feature {
     Avx2,
     /// F, VL, DQ and BW.
     Avx512,
+    /// A gather instruction that beats a loop over the lanes. AMD's does not.
+    FastGather,
     /// Any AArch64.
     Neon,
     /// A fused multiply-add instruction.
@@ -249,13 +251,30 @@ fn host_features(attributes: &str) -> Vec<Feature> {
         (Feature::Avx512, &["+avx512f", "+avx512vl", "+avx512dq", "+avx512bw"]),
     ];
     let present = |name: &&str| attributes.split(',').any(|attribute| attribute == *name);
-    needs.iter().filter(|(_, names)| names.iter().all(present)).map(|need| need.0).collect()
+    // Only AMD has SSE4a.
+    let gathers = (present(&"+avx2") && !present(&"+sse4a")).then_some(Feature::FastGather);
+    needs
+        .iter()
+        .filter(|(_, names)| names.iter().all(present))
+        .map(|need| need.0)
+        .chain(gathers)
+        .collect()
 }
 
 pub(super) fn initialize_host() {
     static ONCE: Once = Once::new();
     // SAFETY: registration has no precondition but that it does not race with itself.
     ONCE.call_once(|| unsafe {
+        {
+            let o = format!("sunda {}", std::env::var("SUNDA_LLVM").unwrap_or_default());
+            let a: Vec<CString> = o.split_whitespace().map(c_string).collect();
+            let p: Vec<_> = a.iter().map(|a| a.as_ptr()).collect();
+            inkwell::llvm_sys::support::LLVMParseCommandLineOptions(
+                p.len() as i32,
+                p.as_ptr(),
+                c"".as_ptr(),
+            );
+        }
         #[cfg(target_arch = "x86_64")]
         {
             LLVMInitializeX86TargetInfo();

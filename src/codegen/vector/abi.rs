@@ -1,10 +1,11 @@
 //! What generated code and the CPU device agree on.
 //!
-//! A segment is an `extern "C" fn(*mut Frame)`. It runs every vector of one block that has lanes
-//! ready for it, and reaches all state at constant offsets from the frame.
+//! Each entry is an `extern "C" fn(*mut Frame)`, which reaches all state at constant offsets from
+//! the frame. It runs either one segment, for every vector of a block that has lanes ready for it,
+//! or a row of whole blocks.
 
 use crate::ir::{Op, Origin, Service, Span, Trap, Type};
-use crate::passes::vectorize::{Shape, VectorKernel, Wait};
+use crate::passes::vectorize::{Shape, VectorKernel};
 
 pub const MAX_LANES: usize = 64;
 const CACHE_ENTRIES: usize = 64;
@@ -42,7 +43,7 @@ pub struct Frame {
     pub dynamic_shared_bytes: u32,
     pub grid: [u32; 3],
     pub block: [u32; 3],
-    /// A kernel of one segment runs the blocks along x from `block` up to this one.
+    /// Code that runs whole blocks takes those along x from `block` up to this one.
     pub row_end: u32,
     /// The vector that is running.
     pub vector: u32,
@@ -79,7 +80,8 @@ pub enum Request {
     /// The fuel has run out. Only here may host memory move.
     Poll,
     Trap(Trap),
-    /// An access that the code does not do itself: it is atomic, irregular or out of bounds.
+    /// An access that failed its quick test. For an atomic one, the device only checks each lane
+    /// and leaves its host address in the first operand.
     Access(Box<AccessSite>),
     /// The operands are widened to 64 bits, as is the result.
     Service(Service),
@@ -93,6 +95,8 @@ pub struct AccessSite {
     pub index: Option<Spread>,
     pub scale: i64,
     pub signed: bool,
+    /// If not empty, each element faults by itself, at its own place in the source.
+    pub element_spans: Vec<Span>,
 }
 
 /// How to find each lane's value from the parts in an [`Operand`].
@@ -127,7 +131,7 @@ pub struct Queue {
 pub struct Layout {
     /// Lanes that may run.
     pub ready: Queue,
-    /// Lanes whose [`Wait`] is not over.
+    /// Lanes whose wait is not over.
     pub arrived: Queue,
     pub arguments: usize,
     /// A [`Window`] for each of `origins`.
@@ -182,10 +186,6 @@ impl Layout {
             local_stride,
             shared,
         }
-    }
-
-    pub fn queue(&self, wait: Wait) -> Queue {
-        if wait == Wait::Nothing { self.ready } else { self.arrived }
     }
 }
 

@@ -1,10 +1,10 @@
-//! A segment's control flow: the loops over blocks and vectors, and the masks of its schedule.
+//! A segment's control flow, through the masks of its schedule.
 
 use cranelift_entity::SecondaryMap;
-use memoffset::offset_of;
+
 use rustc_hash::FxHashMap;
 
-use super::abi::{Frame, Request};
+use super::abi::Request;
 use super::{Emitter, Parts};
 use crate::codegen::llvm::{Block, Value};
 use crate::ir::{self, Edge, Op, Terminator};
@@ -29,74 +29,8 @@ struct Stations<'m> {
 }
 
 impl<'m> Emitter<'_, 'm> {
-    pub(super) fn emit_segment(mut self) {
-        let (b, word) = (self.b, self.b.int(32));
-        let block_field = self.at(offset_of!(Frame, block));
-        self.take_fuel();
-        b.store(self.block_x, b.load(word, block_field, 4), 4);
-        let (each_block, done) = (b.new_block(), b.new_block());
-        b.br(each_block);
-
-        b.position(each_block);
-        let cost = self.each_vector();
-        if self.kernel.segments.len() == 1 {
-            self.poll(cost);
-            let next = b.add_imm(b.load(word, self.block_x, 4), 1);
-            b.store(self.block_x, next, 4);
-            b.store(block_field, next, 4);
-            b.cond_br(b.ult(next, self.fixed(word, offset_of!(Frame, row_end))), each_block, done);
-        } else {
-            self.burn(cost);
-            b.br(done);
-        }
-        b.position(done);
-        b.store(self.at(offset_of!(Frame, fuel)), b.load(b.int(64), self.fuel, 8), 8);
-        b.ret(None);
-    }
-
-    /// Gives the fuel that this takes, apart from the iterations of loops.
-    fn each_vector(&mut self) -> u64 {
-        let (b, vectors) = (self.b, u64::from(self.kernel.geometry.vectors()));
-        let (before, head, finish, after) =
-            (b.block(), b.new_block(), b.new_block(), b.new_block());
-        b.br(head);
-        b.position(head);
-        let vector = b.phi(b.int(64), &[(b.i64(0), before)]);
-        self.vector = vector;
-        self.mask = self.take_ready_lanes(finish);
-        b.store(self.at(offset_of!(Frame, vector)), b.resize(vector, 32, false), 4);
-        let cost = self.blocks(finish);
-
-        b.position(finish);
-        let next = b.add_imm(vector, 1);
-        b.add_incoming(vector, next, finish);
-        b.cond_br(b.ult_imm(next, vectors), head, after);
-        b.position(after);
-        cost * vectors
-    }
-
-    /// Goes to `idle` if there are none.
-    fn take_ready_lanes(&self, idle: Block<'m>) -> Value<'m> {
-        let (b, geometry) = (self.b, self.kernel.geometry);
-        if self.number == self.kernel.entry {
-            let masks = b
-                .ty(ir::Type::I64, geometry.vectors())
-                .constants((0..geometry.vectors()).map(|v| geometry.occupied(v)));
-            let mask = match masks.as_constant() {
-                Some(same) => b.i64(same),
-                None => self.spilled_lane(b.constant_data(masks, 8), b.int(64), self.vector),
-            };
-            return b.resize(mask, self.lanes, false);
-        }
-        let place = self.waiting_lanes(self.layout.ready.masks, self.number);
-        let (mask, busy) = (b.load(b.int(64), place, 8), b.new_block());
-        b.cond_br(b.ne_imm(mask, 0), busy, idle);
-        b.position(busy);
-        b.store(place, b.i64(0), 8);
-        b.resize(mask, self.lanes, false)
-    }
-
-    fn blocks(&mut self, finish: Block<'m>) -> u64 {
+    /// Emits the segment for one vector. Gives the fuel that it takes, apart from loops.
+    pub(super) fn blocks(&mut self, finish: Block<'m>) -> u64 {
         let (b, schedule) = (self.b, &self.segment.schedule);
         let mut stations =
             Stations { blocks: FxHashMap::default(), finish, costs: SecondaryMap::new() };

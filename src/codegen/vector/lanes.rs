@@ -107,9 +107,9 @@ impl<'m> Emitter<'_, 'm> {
         b.store(place, blended, align);
     }
 
-    /// The `i32` number of the lowest lane in a mask that is not empty.
+    /// The `i64` number of the lowest lane in a mask that is not empty.
     pub(super) fn first_lane(&self, mask: Value<'m>) -> Value<'m> {
-        self.b.resize(self.b.math("llvm.cttz", &[mask, self.b.bool(true)]), 32, false)
+        self.b.resize(self.b.math("llvm.cttz", &[mask, self.b.bool(true)]), 64, false)
     }
 
     /// Puts a vector on the stack, where [`Emitter::spilled_lane`] finds its lanes.
@@ -128,7 +128,34 @@ impl<'m> Emitter<'_, 'm> {
         self.b.load(element, self.b.index(element, place, lane), 1)
     }
 
-    /// A loop that runs `body` with the `i32` number of each active lane, lowest first.
+    /// A loop that runs `body` with each `i64` multiple of `step` below `end`, which is not zero.
+    pub(super) fn count_up(&self, end: u64, step: u64, body: impl FnOnce(Value<'m>)) {
+        let b = self.b;
+        let (before, head, after) = (b.block(), b.new_block(), b.new_block());
+        b.br(head);
+        b.position(head);
+        let counter = b.phi(b.int(64), &[(b.i64(0), before)]);
+        body(counter);
+        let next = b.add_imm(counter, step);
+        b.add_incoming(counter, next, b.block());
+        b.cond_br(b.ult_imm(next, end), head, after);
+        b.position(after);
+    }
+
+    /// Folds `step` over the `i64` numbers of the active lanes.
+    pub(super) fn fold_lanes(
+        &self,
+        start: Value<'m>,
+        step: impl FnOnce(Value<'m>, Value<'m>) -> Value<'m>,
+    ) -> Value<'m> {
+        let total = self.spill(start);
+        self.for_each_lane(|lane| {
+            _ = self.b.store(total, step(self.b.load(start.ty(), total, 64), lane), 64)
+        });
+        self.b.load(start.ty(), total, 64)
+    }
+
+    /// A loop that runs `body` with the `i64` number of each active lane, lowest first.
     pub(super) fn for_each_lane(&self, body: impl FnOnce(Value<'m>)) {
         let b = self.b;
         let (before, head, after) = (b.block(), b.new_block(), b.new_block());

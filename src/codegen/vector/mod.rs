@@ -2,6 +2,7 @@
 
 pub mod abi;
 mod control;
+mod drivers;
 mod lanes;
 mod memory;
 mod operations;
@@ -16,7 +17,7 @@ use smallvec::SmallVec;
 use self::abi::{Layout, RequestHandler, Site};
 use super::llvm::{self, Builder, Code, Linkage, Module, OptLevel, Target, Value};
 use crate::ir::{self, Op, Origin, Space, VectorOp};
-use crate::passes::vectorize::{Segment, Shape, VectorKernel};
+use crate::passes::vectorize::{Segment, Shape, VectorKernel, Wait};
 
 /// Front ends have optimised the kernel, and Sunda's passes have vectorised it. What remains is to
 /// tidy what emission leaves.
@@ -37,7 +38,7 @@ pub struct Options<'a> {
 pub struct MachineCode {
     pub layout: Layout,
     pub sites: Vec<Site>,
-    /// The address of each segment's function.
+    /// The address of each segment's function, or of the one function that runs whole blocks.
     pub entries: Vec<usize>,
     /// Whether any access looks in [`abi::Frame::cache`].
     pub uses_cache: bool,
@@ -48,14 +49,24 @@ pub fn compile(kernel: &VectorKernel, options: &Options) -> Result<MachineCode, 
     let (origins, uses_cache) = find_origins(kernel);
     let layout = Layout::new(kernel, options.argument_bytes, origins);
     let (mut sites, mut entries, mut modules) = (Vec::new(), Vec::new(), Vec::new());
-    while entries.len() < kernel.segments.len() {
+    let size_of = |number: usize| kernel.segments[number].function.values.len();
+    let others = || (0..kernel.segments.len()).filter(|&number| number != kernel.entry);
+    let whole_blocks = kernel.segments.len() <= u64::BITS as usize
+        && others().all(|number| kernel.segments[number].wait == Wait::Block)
+        && others().map(size_of).sum::<usize>() <= MODULE_INSTRUCTIONS;
+    let entry_count = if whole_blocks { 1 } else { kernel.segments.len() };
+    while entries.len() < entry_count {
         let mut module = Module::new(options.target);
         let (mut numbers, mut size) = (entries.len()..entries.len(), 0);
-        while numbers.end < kernel.segments.len() && size < MODULE_INSTRUCTIONS {
-            let builder = module.builder();
-            Emitter::new(&builder, options, kernel, &layout, numbers.end, &mut sites)
-                .emit_segment();
-            size += kernel.segments[numbers.end].function.values.len();
+        while numbers.end < entry_count && size < MODULE_INSTRUCTIONS {
+            let (builder, name) = (module.builder(), &kernel.segments[numbers.end].function.name);
+            let emitter = Emitter::new(&builder, options, kernel, &layout, name, &mut sites);
+            if whole_blocks {
+                emitter.emit_whole_blocks()
+            } else {
+                emitter.emit_segment(numbers.end)
+            }
+            size += size_of(numbers.end);
             numbers.end += 1;
         }
         if cfg!(debug_assertions) {
@@ -108,14 +119,13 @@ fn find_origins(kernel: &VectorKernel) -> (Vec<Origin>, bool) {
 /// vector if it is varying. A varying `Bool` may instead be an integer with a bit for each lane.
 type Parts<'m> = SmallVec<[Value<'m>; 2]>;
 
-/// Emits one segment. Its methods are spread over this folder by the kind of thing they emit.
+/// Emits one function. Its methods are spread over this folder by the kind of thing they emit.
 struct Emitter<'a, 'm> {
     b: &'a Builder<'m>,
     options: &'a Options<'a>,
     kernel: &'a VectorKernel,
     layout: &'a Layout,
     sites: &'a mut Vec<Site>,
-    number: usize,
     segment: &'a Segment,
     function: &'a ir::Function,
     lanes: u32,
@@ -126,6 +136,10 @@ struct Emitter<'a, 'm> {
     /// Stack places that LLVM turns into registers.
     fuel: Value<'m>,
     block_x: Value<'m>,
+    /// The masks of the two queues, and the set of segments in the second.
+    ready: Value<'m>,
+    arrived: Value<'m>,
+    arrived_set: Value<'m>,
     /// The `i64` number of the running vector.
     vector: Value<'m>,
     /// The active lanes, a bit for each.
@@ -143,20 +157,20 @@ impl<'a, 'm> Emitter<'a, 'm> {
         options: &'a Options<'a>,
         kernel: &'a VectorKernel,
         layout: &'a Layout,
-        number: usize,
+        name: &str,
         sites: &'a mut Vec<Site>,
     ) -> Self {
-        let segment = &kernel.segments[number];
-        let definition = b.define(&segment.function.name, Linkage::Exported, b.void(), &[b.ptr()]);
+        let segment = &kernel.segments[kernel.entry];
+        let definition = b.define(name, Linkage::Exported, b.void(), &[b.ptr()]);
         b.add_attribute(definition.address(), llvm::Attribute::Flag("nounwind"));
         b.position(definition.entry());
-        Self {
+        let at = |offset: usize| b.offset_imm(definition.parameter(0), offset as i64);
+        let emitter = Self {
             b,
             options,
             kernel,
             layout,
             sites,
-            number,
             segment,
             function: &segment.function,
             lanes: kernel.geometry.lanes,
@@ -164,12 +178,25 @@ impl<'a, 'm> Emitter<'a, 'm> {
             prologue: definition.entry(),
             fuel: b.alloca(b.int(64), 8),
             block_x: b.alloca(b.int(32), 4),
+            ready: at(layout.ready.masks),
+            arrived: at(layout.arrived.masks),
+            arrived_set: at(layout.arrived.occupied),
             vector: b.i64(0),
             mask: b.int(kernel.geometry.lanes).zero(),
             values: SecondaryMap::new(),
             elements: FxHashMap::default(),
             widened: FxHashMap::default(),
-        }
+        };
+        emitter.take_fuel();
+        b.store(
+            emitter.block_x,
+            b.load(b.int(32), at(memoffset::offset_of!(abi::Frame, block)), 4),
+            4,
+        );
+        let start = b.new_block();
+        b.br(start);
+        b.position(start);
+        emitter
     }
 
     fn shape(&self, value: ir::Value) -> &'a Shape {

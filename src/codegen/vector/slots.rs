@@ -3,6 +3,7 @@
 use super::{Emitter, Parts};
 use crate::codegen::llvm::Value;
 use crate::ir;
+use crate::passes::vectorize::Wait;
 
 impl<'m> Emitter<'_, 'm> {
     fn slot_part(&self, slot: u32, index: usize) -> Value<'m> {
@@ -32,16 +33,21 @@ impl<'m> Emitter<'_, 'm> {
     }
 
     pub(super) fn resume(&self, segment: usize) {
-        let (b, queue) = (self.b, self.layout.queue(self.kernel.segments[segment].wait));
+        let b = self.b;
+        let (masks, set) = match self.kernel.segments[segment].wait {
+            Wait::Nothing => (self.ready, self.at(self.layout.ready.occupied)),
+            _ => (self.arrived, self.arrived_set),
+        };
         let add = |place: Value<'m>, bits: Value<'m>| {
             b.store(place, b.or(b.load(b.int(64), place, 8), bits), 8)
         };
-        add(self.waiting_lanes(queue.masks, segment), b.resize(self.mask, 64, false));
-        add(self.at(queue.occupied + 8 * (segment / 64)), b.i64(1 << (segment % 64)));
+        add(self.waiting_lanes(masks, segment), b.resize(self.mask, 64, false));
+        add(b.offset_imm(set, 8 * (segment / 64) as i64), b.i64(1 << (segment % 64)));
     }
 
     /// The running vector's mask for a segment in a queue.
-    pub(super) fn waiting_lanes(&self, masks: usize, segment: usize) -> Value<'m> {
-        self.at_vector(masks + 8 * segment * self.kernel.geometry.vectors() as usize, 8)
+    pub(super) fn waiting_lanes(&self, masks: Value<'m>, segment: usize) -> Value<'m> {
+        let first = segment as u64 * u64::from(self.kernel.geometry.vectors());
+        self.b.index(self.b.int(64), masks, self.b.add_imm(self.vector, first))
     }
 }

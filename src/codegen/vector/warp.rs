@@ -33,10 +33,11 @@ impl<'m> Emitter<'_, 'm> {
         if !self.has(Feature::Avx512) {
             return self.gather(
                 vector.ty().element(),
+                1,
                 self.spill(vector),
                 b.and_imm(picks, last),
                 4,
-            );
+            )[0];
         }
         let [low, high] = [0, 16].map(|first| b.slice(b.to_bits(vector), first, 16));
         let half = |first| {
@@ -49,19 +50,6 @@ impl<'m> Emitter<'_, 'm> {
         b.bitcast(b.concat(&[half(0), half(16)]), vector.ty())
     }
 
-    /// Folds something for each active lane into a vector of `I32`.
-    fn fold_lanes(
-        &self,
-        start: Value<'m>,
-        step: impl FnOnce(Value<'m>, Value<'m>) -> Value<'m>,
-    ) -> Value<'m> {
-        let total = self.spill(start);
-        self.for_each_lane(|lane| {
-            _ = self.b.store(total, step(self.b.load(start.ty(), total, 64), lane), 64)
-        });
-        self.b.load(start.ty(), total, 64)
-    }
-
     fn matching_lanes(&mut self, value: ir::Value) -> Value<'m> {
         let (b, values) = (self.b, self.vector(value));
         let place = self.spill(values);
@@ -69,7 +57,7 @@ impl<'m> Emitter<'_, 'm> {
             let theirs = b.splat(self.spilled_lane(place, values.ty().element(), lane), WARP_SIZE);
             b.select(
                 b.eq(values, theirs),
-                b.or(found, b.splat(b.shl(b.i32(1), lane), WARP_SIZE)),
+                b.or(found, b.splat(b.shl(b.i32(1), b.resize(lane, 32, false)), WARP_SIZE)),
                 found,
             )
         })
@@ -96,7 +84,8 @@ impl<'m> Emitter<'_, 'm> {
         let (members, place) = (self.vector(members), self.spill(values));
         self.fold_lanes(identity, |total, lane| {
             let theirs = b.splat(self.spilled_lane(place, b.int(32), lane), WARP_SIZE);
-            let counted = b.trunc(b.lshr(members, b.splat(lane, WARP_SIZE)), b.int(1));
+            let counted =
+                b.trunc(b.lshr(members, b.splat(b.resize(lane, 32, false), WARP_SIZE)), b.int(1));
             b.select(counted, self.arithmetic(Op::Binary(op), Type::I32, &[total, theirs]), total)
         })
     }

@@ -2,6 +2,7 @@
 
 mod addresses;
 mod canonical;
+mod coalesce;
 mod geometry;
 mod origins;
 mod schedule;
@@ -76,6 +77,8 @@ pub fn run(kernel: &Kernel, launch: &Specialization) -> VectorKernel {
     for function in kernel.functions.values_mut().chain([&mut kernel.entry]) {
         spaces::lower(function, launch.addresses);
         super::simplify(function);
+        coalesce::run(function, &geometry);
+        super::dead_code::remove(function);
     }
 
     let (together, needs_warp_waits) = shapes::analyse(segments::cut(&kernel, false), context);

@@ -22,7 +22,7 @@ impl<'m> Emitter<'_, 'm> {
     pub(super) fn bounds(&self, t: &Transfer, address: impl FnOnce() -> Value<'m>) -> Bounds<'m> {
         let (b, long) = (self.b, self.b.int(64));
         let length =
-            if t.is_store() { offset_of!(Window, writable) } else { offset_of!(Window, readable) };
+            if t.is_load() { offset_of!(Window, readable) } else { offset_of!(Window, writable) };
         match t.origin {
             Some(Origin::Space(Space::Shared)) => Bounds {
                 host: self.at(self.layout.shared),

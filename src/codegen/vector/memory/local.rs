@@ -61,7 +61,7 @@ impl<'a, 'm> Emitter<'a, 'm> {
         let (b, place) = (self.b, self.word_place(words, number));
         match words.first.lanes() {
             1 => b.load(b.int(32).with_lanes(self.lanes), b.offset(place, words.first), 4),
-            _ => self.gather(b.int(32), place, words.first, WORD),
+            _ => self.gather(b.int(32), 1, place, words.first, WORD)[0],
         }
     }
 

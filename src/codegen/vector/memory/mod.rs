@@ -3,6 +3,7 @@
 //! Each has a fast path behind a test that every byte it touches is in bounds. When the test fails,
 //! the device does the access lane by lane, and reports the fault if an active lane has one.
 
+mod atomic;
 mod bounds;
 mod local;
 mod regular;
@@ -11,10 +12,11 @@ mod scattered;
 use super::Emitter;
 use super::abi::{AccessSite, Frame, Request, Spread};
 use crate::codegen::llvm::{Type, Value};
-use crate::ir::{self, Access, Inst, Op, Origin, Space, VectorOp};
+use crate::ir::{self, Access, Inst, Op, Origin, Space, Span, VectorOp};
 
 /// An access, with its address taken apart.
 struct Transfer<'a, 'm> {
+    value: ir::Value,
     inst: &'a Inst,
     access: Access,
     element: Type<'m>,
@@ -30,6 +32,10 @@ struct Transfer<'a, 'm> {
 impl Transfer<'_, '_> {
     fn is_store(&self) -> bool {
         matches!(self.inst.op, Op::Store(_))
+    }
+
+    fn is_load(&self) -> bool {
+        matches!(self.inst.op, Op::Load(_))
     }
 
     fn element_bytes(&self) -> i64 {
@@ -57,6 +63,7 @@ impl<'a, 'm> Emitter<'a, 'm> {
             unreachable!("every access has had its address split");
         };
         let t = Transfer {
+            value,
             inst,
             access,
             element: self.b.ty(self.element_type(inst), 1),
@@ -71,7 +78,12 @@ impl<'a, 'm> Emitter<'a, 'm> {
             self.b.compiler_fence();
         }
         match (inst.op, origin) {
-            (Op::Atomic(..), _) => self.through_device(&t),
+            (Op::Atomic(..), Some(Origin::Space(Space::Local))) => {
+                // The device reports the fault.
+                self.through_device(&t);
+                vec![t.element.with_lanes(self.lanes).zero(); access.count.into()]
+            }
+            (Op::Atomic(op, _), _) => self.atomic_access(&t, op),
             (_, Some(Origin::Space(Space::Local))) => self.local_access(&t),
             _ => match self.find_pattern(&t) {
                 Some(pattern) => self.regular_access(&t, &pattern),
@@ -125,6 +137,21 @@ impl<'a, 'm> Emitter<'a, 'm> {
         }
     }
 
+    /// Elements that are aligned only one by one may have been loads of their own in the source.
+    fn element_spans(&self, t: &Transfer) -> Vec<Span> {
+        let is_merged =
+            t.is_load() && t.access.count > 1 && i64::from(t.access.align) <= t.element_bytes();
+        let mut spans = vec![t.inst.span; if is_merged { t.access.count.into() } else { 0 }];
+        let following = (t.value.as_u32() + 1..)
+            .map_while(|next| self.function.values.get(ir::Value::from_u32(next)));
+        for inst in following.take_while(|inst| is_merged && inst.args.first() == Some(&t.value)) {
+            if let Op::Extract(index) = inst.op {
+                spans[usize::from(index)] = inst.span;
+            }
+        }
+        spans
+    }
+
     fn is_local(&self, t: &Transfer) -> bool {
         t.origin == Some(Origin::Space(Space::Local))
     }
@@ -145,7 +172,7 @@ impl<'a, 'm> Emitter<'a, 'm> {
                 );
             }
         }
-        for (position, &datum) in t.data().iter().enumerate() {
+        for (position, &datum) in t.data().iter().enumerate().filter(|_| t.is_store()) {
             b.store(self.operand(Frame::FIRST_DATUM + position), self.vector(datum), 64);
         }
         let site = AccessSite {
@@ -156,6 +183,7 @@ impl<'a, 'm> Emitter<'a, 'm> {
             index: t.index.map(|index| Spread::new(self.shape(index), self.lanes)),
             scale: t.scale,
             signed: t.signed,
+            element_spans: self.element_spans(t),
         };
         self.request(t.inst.span, Request::Access(Box::new(site)));
         let result = |position: usize| {
@@ -165,7 +193,7 @@ impl<'a, 'm> Emitter<'a, 'm> {
                 false => b.load(t.element.with_lanes(self.lanes), place, 64),
             }
         };
-        (0..t.access.count.into()).filter(|_| !t.is_store()).map(result).collect()
+        (0..t.access.count.into()).filter(|_| t.is_load()).map(result).collect()
     }
 
     /// Every lane's address, less its origin.

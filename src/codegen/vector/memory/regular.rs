@@ -87,11 +87,13 @@ impl<'a, 'm> Emitter<'a, 'm> {
                 .map(|run| run.start + i64::from(run.length) * t.element_bytes());
             let (low, high) =
                 (distances.copied().fold(0, i64::min), ends.chain(padded).fold(0, i64::max));
+            let (cap, does_not_wrap) = self.wrap_guard(t, lanes, low);
+            let limit = self.limit(&bounds, high - low);
+            let limit = cap.map_or(limit, |cap| b.math("llvm.umin", &[limit, b.i64(cap)]));
             is_safe = self.both(
                 is_safe,
-                b.ult(b.add_imm(*offset, low as u64), self.limit(&bounds, high - low)),
+                self.both(does_not_wrap, b.ult(b.add_imm(*offset, low as u64), limit)),
             );
-            is_safe = self.both(is_safe, self.index_does_not_wrap(t, lanes));
         }
         let place = |lane: u32, distance: i64| {
             b.offset_imm(b.offset(bounds.host, offsets[(lane / pattern.group) as usize]), distance)
@@ -122,27 +124,35 @@ impl<'a, 'm> Emitter<'a, 'm> {
         })
     }
 
-    /// The distances hold only if the index passes no end of its type within the group.
-    fn index_does_not_wrap(&self, t: &Transfer, lanes: Range<u32>) -> Value<'m> {
+    /// The distances hold only if the index passes no end of its type within the group. Gives a
+    /// bound on the group's lowest offset, `low` from its first lane's, or a test that ensures so.
+    fn wrap_guard(&self, t: &Transfer, lanes: Range<u32>, low: i64) -> (Option<u64>, Value<'m>) {
         let b = self.b;
-        // In a small space, an index near either end of its range fails the bounds test anyway.
-        let is_implied = matches!(t.origin, Some(Origin::Space(_)))
-            && self.shape(t.base).lane_max() == 0
-            && t.scale > 0;
-        let Some(index) =
-            t.index.filter(|&index| !is_implied && !self.shape(index).extends_exactly(t.signed))
+        let Some(index) = t.index.filter(|&index| !self.shape(index).extends_exactly(t.signed))
         else {
-            return b.bool(true);
+            return (None, b.bool(true));
         };
         let steps = lanes.clone().map(|lane| self.shape(index).between(lanes.start, lane));
         let (least, most) = (steps.clone().fold(0, i64::min), steps.fold(0, i64::max));
         let bottom = if t.signed { i64::from(i32::MIN) } else { 0 };
-        let above_bottom = b.add_imm(self.lane(index, lanes.start), (least - bottom) as u64);
-        if least == most {
-            b.bool(true)
-        } else {
-            b.ult_imm(above_bottom, ((1 << 32) - (most - least)) as u64)
+        let (first_safe, safe_count) = (bottom - least, (1 << 32) - (most - least));
+        // With a small constant base, an index near either end gives an offset that is far out.
+        if let Some(base) = self.lane(t.base, lanes.start).as_constant().map(|base| base as i64)
+            && t.origin.is_some()
+            && (1..1 << 20).contains(&t.scale)
+            && (-MAX_DISTANCE..MAX_DISTANCE).contains(&base)
+            && base + (first_safe - 1) * t.scale + low < 0
+        {
+            let is_small = matches!(t.origin, Some(Origin::Space(_)));
+            let cap = base + (first_safe + safe_count) * t.scale + low;
+            return ((!is_small && least != most).then_some(cap as u64), b.bool(true));
         }
+        let above_bottom =
+            b.add_imm(self.lane(index, lanes.start), first_safe.wrapping_neg() as u64);
+        (
+            None,
+            if least == most { b.bool(true) } else { b.ult_imm(above_bottom, safe_count as u64) },
+        )
     }
 
     /// The cheapest way to cut the groups into runs, unless moving lane by lane is cheaper.

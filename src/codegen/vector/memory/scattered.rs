@@ -1,6 +1,8 @@
 //! Accesses with an address of its own in each lane.
 
 use super::Transfer;
+use super::bounds::Bounds;
+
 use crate::codegen::llvm::{Feature, Type, Value};
 use crate::codegen::vector::Emitter;
 
@@ -9,7 +11,6 @@ const NARROW_LIMIT: u64 = 1 << 30;
 
 impl<'a, 'm> Emitter<'a, 'm> {
     pub(super) fn scattered_access(&mut self, t: &Transfer<'a, 'm>) -> Vec<Value<'m>> {
-        let b = self.b;
         let align = t.access.align.into();
         if let Some(index) = t.index
             && t.origin.is_some()
@@ -20,13 +21,26 @@ impl<'a, 'm> Emitter<'a, 'm> {
         {
             return self.indexed_access(t, index);
         }
-        let addresses = self.offset_vector(t);
+        let (bounds, offsets, is_safe) = self.check_each_lane(t);
+        self.guarded(t, is_safe, |this| this.move_lanes(t, bounds.host, offsets, 1))
+    }
+
+    /// The buffer, each lane's offset in it, and whether all active lanes fit.
+    pub(super) fn check_each_lane(
+        &mut self,
+        t: &Transfer<'a, 'm>,
+    ) -> (Bounds<'m>, Value<'m>, Value<'m>) {
+        let (b, addresses) = (self.b, self.offset_vector(t));
         let bounds = self.bounds(t, || b.extract_at(addresses, self.first_lane(self.mask)));
         let offsets =
             bounds.start.map_or(addresses, |start| b.sub(addresses, b.splat(start, self.lanes)));
-        let within = b.ult(offsets, b.splat(self.limit(&bounds, t.bytes()), self.lanes));
-        let is_safe = self.all_active(self.both(within, self.is_aligned(t, offsets, align)));
-        self.guarded(t, is_safe, |this| this.move_lanes(t, bounds.host, offsets, 1))
+        let within = match self.always_in_bounds(t) {
+            true => offsets.ty().with_bits(1).all_ones(),
+            false => b.ult(offsets, b.splat(self.limit(&bounds, t.bytes()), self.lanes)),
+        };
+        let is_safe =
+            self.all_active(self.both(within, self.is_aligned(t, offsets, t.access.align.into())));
+        (bounds, offsets, is_safe)
     }
 
     /// One base and a 32-bit index in each lane, which is tested and used without widening.
@@ -67,44 +81,69 @@ impl<'a, 'm> Emitter<'a, 'm> {
         indices: Value<'m>,
         scale: u32,
     ) -> Vec<Value<'m>> {
-        let places = (0..i64::from(t.access.count))
-            .map(|position| self.b.offset_imm(base, position * t.element_bytes()));
-        let places: Vec<Value> = places.collect();
-        if !t.is_store() {
-            return places
-                .into_iter()
-                .map(|place| self.gather(t.element, place, indices, scale))
-                .collect();
+        if t.is_load() {
+            return self.gather(t.element, t.access.count.into(), base, indices, scale);
         }
+        let places = (0..).map(|position| self.b.offset_imm(base, position * t.element_bytes()));
+        let places: Vec<Value> = places.take(t.data().len()).collect();
         let data: Vec<Value> = t.data().iter().map(|&datum| self.vector(datum)).collect();
         self.scatter(places.into_iter().zip(data), indices, scale);
         Vec::new()
     }
 
-    /// `scale` is 1, 2, 4 or 8, and indices are signed.
+    /// Loads `count` consecutive elements for each active lane. `scale` is 1, 2, 4 or 8, and
+    /// indices are signed.
     pub(in crate::codegen::vector) fn gather(
         &self,
         element: Type<'m>,
+        count: u32,
         base: Value<'m>,
         indices: Value<'m>,
         scale: u32,
-    ) -> Value<'m> {
+    ) -> Vec<Value<'m>> {
         let (b, ty, unit) = (self.b, element.with_lanes(self.lanes), self.b.int(8 * scale));
-        if self.has(Feature::Avx2) && element.bits() >= 32 && self.lanes >= 8 {
-            return b.masked_load(
+        if self.has(Feature::FastGather) && count == 1 && element.bits() >= 32 && self.lanes >= 8 {
+            return vec![b.masked_load(
                 b.index(unit, base, indices),
                 self.as_flags(self.mask),
                 ty.zero(),
                 1,
-            );
+            )];
         }
-        let (index_place, results) = (self.spill(indices), self.spill(ty.zero()));
-        self.for_each_lane(|lane| {
-            let source =
-                b.index(unit, base, self.spilled_lane(index_place, indices.ty().element(), lane));
-            b.store(b.index(element, results, lane), b.load(element, source, 1), 1);
+        // Idle lanes repeat an active one, so that no branch depends on the mask.
+        let stand_in = b.splat(b.extract_at(indices, self.first_lane(self.mask)), self.lanes);
+        let index_place = self.spill(b.select(self.as_flags(self.mask), indices, stand_in));
+        // Lanes are put together in a register: a vector load of separate stores would stall.
+        let width = (self.options.target.vector_bits() / element.bits().max(32)).min(self.lanes);
+        let results: Vec<Value> = (0..count).map(|_| b.alloca(ty, 64)).collect();
+        self.count_up(self.lanes.into(), width.into(), |first| {
+            let indices_here = b.index(indices.ty().element(), index_place, first);
+            let load = |lane: u32| {
+                let index =
+                    self.spilled_lane(indices_here, indices.ty().element(), b.i64(lane.into()));
+                b.load(element.with_lanes(count), b.index(unit, base, index), 1)
+            };
+            let loaded: Vec<Value> = (0..width).map(load).collect();
+            let all = if count == 1 { b.vector(&loaded) } else { b.concat(&loaded) };
+            for (position, &place) in (0..).zip(&results) {
+                b.store(
+                    b.index(element, place, first),
+                    b.permute(all, (0..width).map(|lane| lane * count + position)),
+                    1,
+                );
+            }
         });
-        b.load(ty, results, 64)
+        let whole = |&place: &Value<'m>| {
+            let piece = |first: u32| {
+                self.spilled_lane(
+                    b.index(element, place, b.i64(first.into())),
+                    element.with_lanes(width),
+                    b.i64(0),
+                )
+            };
+            b.concat(&(0..self.lanes).step_by(width as usize).map(piece).collect::<Vec<_>>())
+        };
+        results.iter().map(whole).collect()
     }
 
     /// Stores each vector from its own base. A loop beats the scatter instruction where there is one.
