@@ -9,7 +9,7 @@ use super::context::LaneFault;
 use super::frame::FrameMemory;
 use super::launch::Slice;
 use super::{addresses, set_bits};
-use crate::codegen::vector::abi::{AccessSite, Frame, MAX_LANES, Operand, Spread, Window};
+use crate::codegen::vector::abi::{AccessSite, Frame, MAX_LANES, Window};
 use crate::device::{FaultKind, MemoryFault, MemoryProblem};
 use crate::ir::{Op, Origin, Space};
 use crate::passes::vectorize::{GENERIC_WINDOW_BYTES, generic_start};
@@ -56,12 +56,18 @@ impl Place {
     /// The place was located for at least that many bytes, and for writing if `write`.
     #[inline(always)]
     pub unsafe fn exchange(self, from: usize, bytes: &mut [u8], write: bool) {
-        let step = if matches!(self, Self::Contiguous(_)) { bytes.len().max(1) } else { 1 };
-        for (index, chunk) in bytes.chunks_mut(step).enumerate() {
-            let (ours, theirs) = (chunk.as_mut_ptr(), self.byte(from + index));
-            let (source, target) = if write { (ours, theirs) } else { (theirs, ours) };
+        let copy = |ours: &mut [u8], theirs: *mut u8| {
+            let (source, target) =
+                if write { (ours.as_mut_ptr(), theirs) } else { (theirs, ours.as_mut_ptr()) };
             // SAFETY: the caller promises the length, and `bytes` is no kernel's memory.
-            unsafe { target.copy_from_nonoverlapping(source, chunk.len()) }
+            unsafe { target.copy_from_nonoverlapping(source, ours.len()) }
+        };
+        match self {
+            Self::Contiguous(_) => copy(bytes, self.byte(from)),
+            Self::Local { .. } => bytes
+                .chunks_mut(1)
+                .zip(from..)
+                .for_each(|(byte, index)| copy(byte, self.byte(index))),
         }
     }
 }
@@ -166,99 +172,59 @@ impl Accessor<'_> {
 
     /// An error also says which element is at fault.
     pub fn serve(&mut self, site: &AccessSite, lanes: u64) -> Result<(), (usize, LaneFault)> {
+        match site.element.bytes() {
+            1 => self.serve_lanes::<1>(site, lanes),
+            2 => self.serve_lanes::<2>(site, lanes),
+            4 => self.serve_lanes::<4>(site, lanes),
+            _ => self.serve_lanes::<8>(site, lanes),
+        }
+    }
+
+    fn serve_lanes<const SIZE: usize>(
+        &mut self,
+        site: &AccessSite,
+        lanes: u64,
+    ) -> Result<(), (usize, LaneFault)> {
         let access = site.op.access().expect("the site is an access");
         let (count, write) = (usize::from(access.count), !matches!(site.op, Op::Load(_)));
-        let extent =
-            Extent { size: site.element.bytes() * count as u32, align: access.align.into(), write };
-        let offsets = offsets(site, &self.frame.header().operands);
+        let extent = Extent { size: (SIZE * count) as u32, align: access.align.into(), write };
         let window = site.origin.map(|origin| self.window(origin));
-        let mut places = [Place::Contiguous(std::ptr::null_mut()); MAX_LANES];
+        let mut pointers = [0; MAX_LANES];
         for lane in set_bits(lanes) {
+            let offset = site.offset(&self.frame.header().operands, lane);
             let place = match &window {
-                Some(window) => self.check(site.origin, window, offsets[lane], lane, extent),
-                None => self.locate(offsets[lane], lane, extent),
+                Some(window) => self.check(site.origin, window, offset, lane, extent),
+                None => self.locate(offset, lane, extent),
             };
-            places[lane] = place.map_err(|fault| narrow_fault(site, lane, fault))?;
-        }
-
-        let operands = &mut self.frame.header().operands;
-        if let Op::Atomic(..) = site.op {
-            for lane in set_bits(lanes) {
-                if matches!(places[lane], Place::Local { .. }) {
-                    return Err((0, LaneFault(lane, FaultKind::LocalAtomic)));
+            match (site.op, place.map_err(|fault| narrow_fault(site, lane, fault))?) {
+                (Op::Atomic(..), Place::Contiguous(pointer)) => pointers[lane] = pointer as u64,
+                (Op::Atomic(..), _) => return Err((0, LaneFault(lane, FaultKind::LocalAtomic))),
+                (_, place) => {
+                    for (position, operand) in self.frame.header().operands[Frame::FIRST_DATUM..]
+                        [..count]
+                        .iter_mut()
+                        .enumerate()
+                    {
+                        // SAFETY: the place has just been located for all its elements.
+                        unsafe {
+                            place.exchange(
+                                position * SIZE,
+                                &mut operand.as_chunks_mut::<SIZE>().0[lane],
+                                write,
+                            )
+                        }
+                    }
                 }
-                operands[0].as_chunks_mut().0[lane] = (places[lane].byte(0) as u64).to_le_bytes();
             }
-            return Ok(());
         }
-        let data = &mut operands[Frame::FIRST_DATUM..][..count];
-        // SAFETY: each active lane's place has just been located for all its elements.
-        unsafe {
-            match site.element.bytes() {
-                1 => transfer::<1>(&places, lanes, data, write),
-                2 => transfer::<2>(&places, lanes, data, write),
-                4 => transfer::<4>(&places, lanes, data, write),
-                _ => transfer::<8>(&places, lanes, data, write),
-            }
+        if let Op::Atomic(..) = site.op {
+            self.frame.header().operands[0].copy_from_slice(bytemuck::bytes_of(&pointers));
         }
         Ok(())
     }
 }
 
-/// # Safety
-///
-/// Each lane's place was located for all the elements.
-unsafe fn transfer<const SIZE: usize>(
-    places: &[Place; MAX_LANES],
-    lanes: u64,
-    elements: &mut [Operand],
-    write: bool,
-) {
-    for (position, operand) in elements.iter_mut().enumerate() {
-        for lane in set_bits(lanes) {
-            // SAFETY: the caller's promise covers this element.
-            unsafe {
-                places[lane].exchange(
-                    position * SIZE,
-                    &mut operand.as_chunks_mut::<SIZE>().0[lane],
-                    write,
-                )
-            }
-        }
-    }
-}
-
-/// Each lane's address, less its origin.
-fn offsets(site: &AccessSite, operands: &[Operand]) -> [u64; MAX_LANES] {
-    fn add<const SIZE: usize>(
-        offsets: &mut [u64],
-        spread: &Spread,
-        operand: &Operand,
-        term: impl Fn(u64) -> u64,
-    ) {
-        let parts = operand.as_chunks::<SIZE>().0;
-        for (lane, (offset, addend)) in offsets.iter_mut().zip(&spread.addends).enumerate() {
-            let mut part = [0; 8];
-            if let Some(shift) = spread.shift {
-                part[..SIZE].copy_from_slice(&parts[(lane >> shift) % MAX_LANES]);
-            }
-            *offset = offset.wrapping_add(term(u64::from_le_bytes(part).wrapping_add(*addend)));
-        }
-    }
-    let mut offsets = [0; MAX_LANES];
-    add::<8>(&mut offsets, &site.base, &operands[0], |base| base);
-    if let Some(index) = &site.index {
-        let extend = |index: u64| {
-            if site.signed { i64::from(index as i32) } else { i64::from(index as u32) }
-        };
-        add::<4>(&mut offsets, index, &operands[1], |index| {
-            extend(index).wrapping_mul(site.scale) as u64
-        });
-    }
-    offsets
-}
-
-/// Pins the fault of several merged loads on the first that has it.
+/// Pins the fault of several merged accesses on the first that has it.
 #[cold]
 fn narrow_fault(site: &AccessSite, lane: usize, mut fault: MemoryFault) -> (usize, LaneFault) {
     let mut element = 0;
@@ -279,7 +245,7 @@ fn explain(origin: Option<Origin>, window: &Window, offset: u64, extent: Extent)
     let is_inside =
         offset.checked_add(extent.size.into()).is_some_and(|end| end <= window.readable);
     let problem = match origin {
-        _ if is_inside && offset % u64::from(extent.align) != 0 => {
+        _ if is_inside && !offset.is_multiple_of(extent.align.into()) => {
             MemoryProblem::Misaligned { align: extent.align }
         }
         _ if is_inside => MemoryProblem::ReadOnly,

@@ -4,8 +4,8 @@
 
 use smallvec::SmallVec;
 
+use super::compile::Compiled;
 use super::frame::FrameMemory;
-use super::kernel::Compiled;
 use super::set_bits;
 use crate::codegen::vector::abi::Queue;
 use crate::ir::{BarrierKind, WARP_SIZE};

@@ -186,7 +186,7 @@ impl State {
                 Release::Progress => {}
                 Release::OnlySpinners => {
                     self.idle_turns += 1;
-                    if self.idle_turns % PATIENCE == 0 {
+                    if self.idle_turns.is_multiple_of(PATIENCE) {
                         return Ok(Err(Outcome::Stalled));
                     }
                 }

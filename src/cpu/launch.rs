@@ -13,10 +13,12 @@ use smallvec::SmallVec;
 
 use super::addresses;
 use super::allocation::Allocation;
+use super::compile::Compiled;
 use super::context::{Context, Outcome};
-use super::kernel::{Compiled, CpuKernel, Variant};
+use super::kernel::CpuKernel;
 use super::pool::Crew;
 use super::shares::Shares;
+use super::variant::{Choice, Kind, Variant};
 use crate::codegen::vector::abi::Window;
 use crate::device::{Arguments, DeviceError, Grid, HostMemory, HostSpan, Launch, Memory, Progress};
 
@@ -33,7 +35,10 @@ pub struct CpuLaunch {
     pub arguments: Arguments,
     /// The kernel's address for each of the arguments' pointers.
     starts: SmallVec<[u64; 4]>,
-    shares: Option<Shares>,
+    /// Set once there is code to run.
+    plan: Option<(Choice, Shares)>,
+    /// Counted only if the choice asks for it.
+    time: Duration,
     /// Blocks that have begun, and wait for a thread.
     suspended: Mutex<VecDeque<Context>>,
     suspended_count: AtomicUsize,
@@ -60,7 +65,6 @@ unsafe impl Sync for Slice<'_> {}
 impl CpuLaunch {
     pub fn new(
         kernel: Arc<CpuKernel>,
-        variant: Arc<Variant>,
         grid: Grid,
         mut arguments: Arguments,
     ) -> Result<Self, DeviceError> {
@@ -70,13 +74,21 @@ impl CpuLaunch {
             let (offset, size) = (parameter.offset as usize, parameter.size as usize);
             arguments.bytes[offset..offset + size].copy_from_slice(&start.to_le_bytes()[..size]);
         }
+        let is_alias =
+            |index: usize| starts[index] != 0 && starts[..index].contains(&starts[index]);
+        let variant = kernel.variant(Kind {
+            block: grid.block,
+            buffers: arguments.pointers.iter().map(|pointer| pointer.parameter).collect(),
+            has_aliases: (1..starts.len()).any(is_alias),
+        })?;
         Ok(Self {
             kernel,
             variant,
             grid,
             arguments,
             starts,
-            shares: None,
+            plan: None,
+            time: Duration::ZERO,
             suspended: Mutex::default(),
             suspended_count: AtomicUsize::new(0),
             fuel_burnt: AtomicU64::new(0),
@@ -161,11 +173,13 @@ fn allocation(memory: &Memory) -> Option<&Allocation> {
 
 impl Launch for CpuLaunch {
     fn advance(&mut self, host: &mut dyn HostMemory) -> Result<Progress, DeviceError> {
-        let Some(compiled) = self.variant.compiled(SLICE)? else { return Ok(Progress::Unfinished) };
-        if self.shares.is_none() {
-            self.shares = Some(self.share_blocks(compiled));
+        if self.plan.is_none() {
+            let choice = self.variant.choose(SLICE)?;
+            self.plan = choice.map(|choice| (choice, self.share_blocks(self.variant.code(choice))));
         }
-        let (launch, shares) = (&*self, self.shares.as_ref().expect("set above"));
+        let Some((choice, shares)) = &self.plan else { return Ok(Progress::Unfinished) };
+        let (launch, compiled, started) =
+            (&*self, self.variant.code(*choice), choice.is_timed.then(Instant::now));
         host.with_spans(&mut |spans| {
             Slice {
                 launch,
@@ -177,11 +191,16 @@ impl Launch for CpuLaunch {
             }
             .run();
         })?;
+        self.time += started.map_or(Duration::ZERO, |started| started.elapsed());
         let is_finished = !self.has_work(shares);
-        if is_finished {
-            compiled
-                .fuel_per_block
-                .store(self.fuel_burnt.load(Relaxed) / self.grid.block_count() + 1, Relaxed);
+        if is_finished && self.failure.get_mut().is_none() {
+            self.variant.record(
+                &self.kernel,
+                *choice,
+                &self.grid,
+                self.fuel_burnt.load(Relaxed),
+                self.time,
+            );
         }
 
         let output = std::mem::take(self.output.get_mut());

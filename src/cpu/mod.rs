@@ -5,6 +5,7 @@ mod addresses;
 mod allocation;
 
 mod barriers;
+mod compile;
 mod context;
 mod fiber;
 mod frame;
@@ -17,6 +18,7 @@ mod program;
 mod services;
 mod shares;
 mod trampoline;
+mod variant;
 
 use std::sync::Arc;
 

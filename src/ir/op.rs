@@ -96,6 +96,8 @@ pub enum VectorOp {
     /// (`I64` base) or (base, `I32` index). The address of the access that follows, as
     /// `base + scale * extend(index)` from the start of the origin, or from zero without one.
     Address { origin: Option<Origin>, scale: i32, signed: bool },
+    /// (value) The same value, as one element of merged stores. It keeps that store's span.
+    Element,
     /// Reads one of the thread's slots, which keep values from segment to segment.
     LoadSlot(u32),
     /// (value)
@@ -148,7 +150,9 @@ impl Op {
             Self::BlockParameter
                 | Self::Get(_)
                 | Self::Extract(_)
-                | Self::Vector(VectorOp::Address { .. } | VectorOp::LoadSlot(_))
+                | Self::Vector(
+                    VectorOp::Address { .. } | VectorOp::Element | VectorOp::LoadSlot(_)
+                )
         );
         !(self.is_pure() || self.is_cross_lane() || only_reads)
     }

@@ -183,6 +183,7 @@ impl<'k> Verifier<'k> {
             Op::Vector(VectorOp::Address { .. }) => matches!(args, [I64] | [I64, I32]),
             Op::Vector(VectorOp::StoreSlot(_)) => args.len() == 1 && ty == Void,
             Op::Vector(VectorOp::Resume(_)) => is(&[], Void),
+            Op::Vector(VectorOp::Element) => args == [ty],
         }
     }
 

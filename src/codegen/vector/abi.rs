@@ -99,14 +99,33 @@ pub struct AccessSite {
     pub element_spans: Vec<Span>,
 }
 
+impl AccessSite {
+    /// A lane's address, less its origin.
+    #[inline]
+    pub fn offset(&self, operands: &[Operand], lane: usize) -> u64 {
+        let index = self.index.as_ref().map_or(0, |index| index.value::<4>(&operands[1], lane));
+        let index = if self.signed { i64::from(index as i32) } else { i64::from(index as u32) };
+        self.base.value::<8>(&operands[0], lane).wrapping_add_signed(index * self.scale)
+    }
+}
+
 /// How to find each lane's value from the parts in an [`Operand`].
 pub struct Spread {
     /// Lane `i` starts from part `i >> shift`, or from zero if there is no shift.
-    pub shift: Option<u32>,
-    pub addends: Box<[u64]>,
+    shift: Option<u32>,
+    addends: Box<[u64]>,
 }
 
 impl Spread {
+    #[inline]
+    fn value<const SIZE: usize>(&self, operand: &Operand, lane: usize) -> u64 {
+        let mut part = [0; 8];
+        if let Some(shift) = self.shift {
+            part[..SIZE].copy_from_slice(&operand.as_chunks::<SIZE>().0[lane >> shift]);
+        }
+        u64::from_le_bytes(part).wrapping_add(self.addends[lane])
+    }
+
     pub(super) fn new(shape: &Shape, lanes: u32) -> Self {
         let addend = |lane| {
             if shape.is_constant() { shape.offset(lane) } else { shape.distance(lane) as u64 }
@@ -149,8 +168,8 @@ pub struct Layout {
 }
 
 impl Layout {
-    /// Loads of shared memory may read this far past its end.
-    pub const SHARED_PADDING: usize = 64;
+    /// Idle lanes may touch this much on either side of shared memory, and leave it as it is.
+    pub const SHARED_PADDING: usize = 2048;
 
     pub(super) fn new(kernel: &VectorKernel, argument_bytes: u32, origins: Vec<Origin>) -> Self {
         let (vectors, lanes) = (kernel.geometry.vectors() as usize, kernel.geometry.lanes as usize);
@@ -173,7 +192,10 @@ impl Layout {
         let windows = frame.take(size_of::<Window>() * origins.len());
         let first_record = frame.take(slot_stride * vectors);
         let slots = slots.into_iter().map(|offset| first_record + offset).collect();
-        let (local, shared) = (frame.take(local_stride * vectors), frame.take(64));
+        let (local, shared) = (
+            frame.take(local_stride * vectors),
+            frame.take(Self::SHARED_PADDING) + Self::SHARED_PADDING,
+        );
         Self {
             ready,
             arrived,

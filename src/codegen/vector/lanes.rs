@@ -142,26 +142,27 @@ impl<'m> Emitter<'_, 'm> {
         b.position(after);
     }
 
-    /// Folds `step` over the `i64` numbers of the active lanes.
+    /// Folds `step` over the `i64` numbers of some lanes.
     pub(super) fn fold_lanes(
         &self,
+        lanes: Value<'m>,
         start: Value<'m>,
         step: impl FnOnce(Value<'m>, Value<'m>) -> Value<'m>,
     ) -> Value<'m> {
         let total = self.spill(start);
-        self.for_each_lane(|lane| {
+        self.for_each_lane(lanes, |lane| {
             _ = self.b.store(total, step(self.b.load(start.ty(), total, 64), lane), 64)
         });
         self.b.load(start.ty(), total, 64)
     }
 
-    /// A loop that runs `body` with the `i64` number of each active lane, lowest first.
-    pub(super) fn for_each_lane(&self, body: impl FnOnce(Value<'m>)) {
+    /// A loop that runs `body` with the `i64` number of each of some lanes, lowest first.
+    pub(super) fn for_each_lane(&self, lanes: Value<'m>, body: impl FnOnce(Value<'m>)) {
         let b = self.b;
         let (before, head, after) = (b.block(), b.new_block(), b.new_block());
         b.br(head);
         b.position(head);
-        let left = b.phi(self.mask_type(), &[(self.mask, before)]);
+        let left = b.phi(self.mask_type(), &[(lanes, before)]);
         body(self.first_lane(left));
         let rest = b.and(left, b.add_imm(left, u64::MAX));
         b.add_incoming(left, rest, b.block());

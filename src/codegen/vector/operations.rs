@@ -34,6 +34,7 @@ impl<'m> Emitter<'_, 'm> {
                 first
             }
             Op::Extract(index) => smallvec![self.elements[&inst.args[0]][usize::from(index)]],
+            Op::Vector(VectorOp::Element) => self.values[inst.args[0]].clone(),
             Op::Fence => return b.fence(),
             Op::Service(service) => self.service(service, inst),
             op if op.is_cross_lane() => smallvec![self.cross_lane(value)],

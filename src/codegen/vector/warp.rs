@@ -53,7 +53,7 @@ impl<'m> Emitter<'_, 'm> {
     fn matching_lanes(&mut self, value: ir::Value) -> Value<'m> {
         let (b, values) = (self.b, self.vector(value));
         let place = self.spill(values);
-        self.fold_lanes(b.ty(Type::I32, WARP_SIZE).zero(), |found, lane| {
+        self.fold_lanes(self.mask, b.ty(Type::I32, WARP_SIZE).zero(), |found, lane| {
             let theirs = b.splat(self.spilled_lane(place, values.ty().element(), lane), WARP_SIZE);
             b.select(
                 b.eq(values, theirs),
@@ -82,7 +82,7 @@ impl<'m> Emitter<'_, 'm> {
             return b.reduce(name, b.select(counted, values, identity));
         }
         let (members, place) = (self.vector(members), self.spill(values));
-        self.fold_lanes(identity, |total, lane| {
+        self.fold_lanes(self.mask, identity, |total, lane| {
             let theirs = b.splat(self.spilled_lane(place, b.int(32), lane), WARP_SIZE);
             let counted =
                 b.trunc(b.lshr(members, b.splat(b.resize(lane, 32, false), WARP_SIZE)), b.int(1));

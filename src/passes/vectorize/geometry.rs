@@ -29,10 +29,8 @@ impl Geometry {
             let lanes = lanes.min((pitch * height * depth).next_power_of_two());
             Self { block, lanes, pitch: if height * depth == 1 { width } else { pitch } }
         };
-        let (wide, warp) = (with_lanes(widest), with_lanes(WARP_SIZE));
-        if widest < 32 {
-            return wide;
-        }
+        let (wide, warp) = (with_lanes(widest), with_lanes(widest.min(WARP_SIZE)));
+
         let lanes_run = |geometry: Self| geometry.vectors() * geometry.lanes;
         if lanes_run(wide) * 8 <= lanes_run(warp) * 9 { wide } else { warp }
     }

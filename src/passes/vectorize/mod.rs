@@ -10,6 +10,7 @@ mod segments;
 mod shapes;
 mod spaces;
 mod specialize;
+mod widths;
 
 use cranelift_entity::SecondaryMap;
 
@@ -19,15 +20,19 @@ pub use segments::{Wait, control_slot};
 pub use shapes::{Shape, Shapes};
 pub use spaces::{GENERIC_WINDOW_BYTES, SharedLayout, generic_start, lower as lower_spaces};
 
+pub use widths::other_widths;
+
 use crate::ir::{Function, GlobalId, Kernel, Op, Space, Span, Type};
 
 /// What a launch fixes before its code is generated.
 pub struct Specialization<'a> {
     pub block: [u32; 3],
-    /// The most lanes worth using on this host: a power of two from 32 to 64.
+    /// The most lanes to use, a power of two up to 64. A kernel that observes warps gets 32.
     pub widest: u32,
     /// The parameters that receive a buffer or null.
     pub buffers: &'a [u32],
+    /// Whether one buffer is passed twice.
+    pub has_aliases: bool,
     pub pointer_type: Type,
     /// Each variable's address within its own space.
     pub addresses: &'a SecondaryMap<GlobalId, u64>,

@@ -11,6 +11,9 @@ use crate::ir::{self, AtomicOp, BinaryOp, FloatOp, Op, Origin, Rounding, Space, 
 /// as aligned, such as a `long` within a Java `int[]`. No poll comes between taking and freeing it.
 static FALLBACK_LOCK: AtomicU32 = AtomicU32::new(0);
 
+/// After this many lanes in a row with an address of their own, the rest are taken to be alike.
+const LONE_LANES: u32 = 4;
+
 impl<'a, 'm> Emitter<'a, 'm> {
     pub(super) fn atomic_access(&mut self, t: &Transfer<'a, 'm>, op: AtomicOp) -> Vec<Value<'m>> {
         let (b, count) = (self.b, usize::from(t.access.count));
@@ -47,22 +50,58 @@ impl<'a, 'm> Emitter<'a, 'm> {
         let place_of = |lane: Value<'m>| self.spilled_lane(self.operand(0), b.ptr(), lane);
 
         let is_private = t.origin == Some(Origin::Space(Space::Shared));
-        let update = |place: Value<'m>, step: &dyn Fn(Value<'m>) -> Value<'m>| match is_private {
-            true => _ = b.store(place, step(b.load(whole, place, 1)), 1),
-            false => self.atomically(place, whole, step),
-        };
-        if self.shape(t.inst.args[0]).is_uniform() {
-            // All lanes together cost one atomic instruction.
-            update(place_of(self.first_lane(self.mask)), &|old| {
-                self.fold_lanes(old, |old, lane| step(lane, old))
+        if is_private {
+            self.for_each_lane(self.mask, |lane| {
+                _ = b.store(place_of(lane), step(lane, b.load(whole, place_of(lane), 1)), 1)
             });
         } else {
-            self.for_each_lane(|lane| update(place_of(lane), &|old| step(lane, old)));
+            self.for_each_address(|place, lanes| {
+                self.atomically(place, whole, &|old| {
+                    self.fold_lanes(lanes, old, |old, lane| step(lane, old))
+                })
+            });
         }
         results
             .iter()
             .map(|&place| b.freeze(b.load(t.element.with_lanes(self.lanes), place, 64)))
             .collect()
+    }
+
+    /// Runs `body` with each address in the first operand and the lanes that have it, so that they
+    /// cost one atomic instruction together. It stops comparing if addresses seem to differ.
+    fn for_each_address(&self, body: impl FnOnce(Value<'m>, Value<'m>)) {
+        let b = self.b;
+        let (before, [head, compare, update, after]) = (b.block(), [(); 4].map(|()| b.new_block()));
+        b.br(head);
+        b.position(head);
+        let left = b.phi(self.mask_type(), &[(self.mask, before)]);
+        let patience = b.phi(b.int(32), &[(b.i32(LONE_LANES), before)]);
+        let (place, lowest) = (
+            self.spilled_lane(self.operand(0), b.ptr(), self.first_lane(left)),
+            b.and(left, b.neg(left)),
+        );
+        b.cond_br(b.slt_imm(patience, 1), update, compare);
+
+        b.position(compare);
+        let all = b.load(b.int(64).with_lanes(self.lanes), self.operand(0), 64);
+        let same = b.and(
+            self.as_mask(b.eq(all, b.splat(b.ptr_to_int(place, b.int(64)), self.lanes))),
+            left,
+        );
+        b.br(update);
+
+        b.position(update);
+        let lanes = b.phi(self.mask_type(), &[(lowest, head), (same, compare)]);
+        body(place, lanes);
+        let rest = b.xor(left, lanes);
+        b.add_incoming(left, rest, b.block());
+        b.add_incoming(
+            patience,
+            b.select(b.eq(lanes, lowest), b.add_imm(patience, u64::MAX), b.i32(LONE_LANES)),
+            b.block(),
+        );
+        b.cond_br(b.ne_imm(rest, 0), head, after);
+        b.position(after);
     }
 
     /// Replaces the contents of `place` by what `step` makes of them, which may run again.

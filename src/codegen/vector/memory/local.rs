@@ -19,7 +19,7 @@ impl<'a, 'm> Emitter<'a, 'm> {
         let is_uniform = self.shape(t.inst.args[0]).is_uniform();
         let offsets = match t.index {
             _ if is_uniform => self.offset_of_lane(t, 0),
-            Some(index) if self.shape(t.base).lane_max() == 0 && t.scale == 1 => self.vector(index),
+            Some(index) if self.has_small_index(t) => self.vector(index),
             _ => self.offset_vector(t),
         };
         let length = u64::from(self.kernel.local_bytes);

@@ -137,10 +137,17 @@ impl<'a, 'm> Emitter<'a, 'm> {
         }
     }
 
-    /// Elements that are aligned only one by one may have been loads of their own in the source.
+    /// Elements that are aligned only one by one may have been accesses of their own in the source.
     fn element_spans(&self, t: &Transfer) -> Vec<Span> {
         let is_merged =
             t.is_load() && t.access.count > 1 && i64::from(t.access.align) <= t.element_bytes();
+        if t.is_store() {
+            let data = t.data().iter().map(|&datum| &self.function.values[datum]);
+            return data
+                .filter(|inst| inst.op == Op::Vector(VectorOp::Element))
+                .map(|inst| inst.span)
+                .collect();
+        }
         let mut spans = vec![t.inst.span; if is_merged { t.access.count.into() } else { 0 }];
         let following = (t.value.as_u32() + 1..)
             .map_while(|next| self.function.values.get(ir::Value::from_u32(next)));
@@ -199,17 +206,33 @@ impl<'a, 'm> Emitter<'a, 'm> {
     /// Every lane's address, less its origin.
     fn offset_vector(&mut self, t: &Transfer) -> Value<'m> {
         let (base, index) = (self.vector(t.base), t.index.map(|index| self.vector(index)));
-        self.combine(t, base, index)
+        self.combine(t, base, index, t.signed)
     }
 
     /// One lane's address, less its origin. Neither base nor index may be varying.
     fn offset_of_lane(&self, t: &Transfer, lane: u32) -> Value<'m> {
-        self.combine(t, self.lane(t.base, lane), t.index.map(|index| self.lane(index, lane)))
+        let index = t.index.map(|index| self.lane(index, lane));
+        self.combine(t, self.lane(t.base, lane), index, t.signed || self.has_small_index(t))
     }
 
-    fn combine(&self, t: &Transfer, base: Value<'m>, index: Option<Value<'m>>) -> Value<'m> {
+    /// Whether the index is the whole offset into a small space. It is then in bounds as a signed
+    /// number just when it is as an unsigned one, and as a signed one it does not wrap at zero.
+    fn has_small_index(&self, t: &Transfer) -> bool {
+        matches!(t.origin, Some(Origin::Space(_)))
+            && t.index.is_some()
+            && t.scale == 1
+            && self.shape(t.base).lane_max() == 0
+    }
+
+    fn combine(
+        &self,
+        t: &Transfer,
+        base: Value<'m>,
+        index: Option<Value<'m>>,
+        signed: bool,
+    ) -> Value<'m> {
         let scaled =
-            index.map(|index| self.b.mul_imm(self.b.resize(index, 64, t.signed), t.scale as u64));
+            index.map(|index| self.b.mul_imm(self.b.resize(index, 64, signed), t.scale as u64));
         scaled.map_or(base, |scaled| self.b.add(base, scaled))
     }
 }

@@ -4,8 +4,10 @@
 use std::ops::Range;
 
 use super::Transfer;
+use super::bounds::Bounds;
 use crate::codegen::llvm::{Feature, Value};
 use crate::codegen::vector::Emitter;
+use crate::codegen::vector::abi::Layout;
 use crate::ir::{Origin, Space};
 
 /// Lanes further apart than this are treated as scattered, which keeps distances in 32 bits.
@@ -95,6 +97,12 @@ impl<'a, 'm> Emitter<'a, 'm> {
                 self.both(does_not_wrap, b.ult(b.add_imm(*offset, low as u64), limit)),
             );
         }
+        if let Some(stride) = self
+            .shared_stride(t, pattern)
+            .filter(|_| runs.is_some() && is_safe.as_constant().is_none())
+        {
+            is_safe = self.active_lanes_fit(t, &bounds, offsets[0], stride);
+        }
         let place = |lane: u32, distance: i64| {
             b.offset_imm(b.offset(bounds.host, offsets[(lane / pattern.group) as usize]), distance)
         };
@@ -124,17 +132,49 @@ impl<'a, 'm> Emitter<'a, 'm> {
         })
     }
 
+    /// The step from lane to lane of an access that would stay within the padding of shared memory.
+    fn shared_stride(&self, t: &Transfer, pattern: &Pattern) -> Option<i64> {
+        let stride = *pattern.distances.get(1)?;
+        let suitable = t.origin == Some(Origin::Space(Space::Shared))
+            && self.has_small_index(t)
+            && pattern.group == self.lanes
+            && (0..).zip(&pattern.distances).all(|(lane, &distance)| distance == lane * stride)
+            && (1..=Layout::SHARED_PADDING as i64 / 2)
+                .contains(&(stride.abs() * i64::from(self.lanes)));
+        suitable.then_some(stride)
+    }
+
+    /// Idle lanes often point just outside a tile, as in `if (t >= d) s[t - d]`, so only the first
+    /// and last active ones are tested.
+    fn active_lanes_fit(
+        &self,
+        t: &Transfer,
+        bounds: &Bounds<'m>,
+        offset: Value<'m>,
+        stride: i64,
+    ) -> Value<'m> {
+        let b = self.b;
+        let idle_above = b.resize(b.math("llvm.ctlz", &[self.mask, b.bool(true)]), 64, false);
+        let ends =
+            [self.first_lane(self.mask), b.sub(b.i64(u64::from(self.lanes) - 1), idle_above)];
+        let [first, last] = ends.map(|lane| {
+            b.ult(b.add(offset, b.mul_imm(lane, stride as u64)), self.limit(bounds, t.bytes()))
+        });
+        self.both(b.and(first, last), self.is_aligned(t, offset, t.access.align.into()))
+    }
+
     /// The distances hold only if the index passes no end of its type within the group. Gives a
     /// bound on the group's lowest offset, `low` from its first lane's, or a test that ensures so.
     fn wrap_guard(&self, t: &Transfer, lanes: Range<u32>, low: i64) -> (Option<u64>, Value<'m>) {
         let b = self.b;
-        let Some(index) = t.index.filter(|&index| !self.shape(index).extends_exactly(t.signed))
-        else {
+        let Some(index) = t.index.filter(|&index| {
+            !self.shape(index).extends_exactly(t.signed || self.has_small_index(t))
+        }) else {
             return (None, b.bool(true));
         };
         let steps = lanes.clone().map(|lane| self.shape(index).between(lanes.start, lane));
         let (least, most) = (steps.clone().fold(0, i64::min), steps.fold(0, i64::max));
-        let bottom = if t.signed { i64::from(i32::MIN) } else { 0 };
+        let bottom = if t.signed || self.has_small_index(t) { i64::from(i32::MIN) } else { 0 };
         let (first_safe, safe_count) = (bottom - least, (1 << 32) - (most - least));
         // With a small constant base, an index near either end gives an offset that is far out.
         if let Some(base) = self.lane(t.base, lanes.start).as_constant().map(|base| base as i64)

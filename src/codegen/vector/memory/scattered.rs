@@ -158,7 +158,7 @@ impl<'a, 'm> Emitter<'a, 'm> {
             .map(|(base, vector)| (base, self.spill(vector), vector.ty().element()))
             .collect();
         let index_place = self.spill(indices);
-        self.for_each_lane(|lane| {
+        self.for_each_lane(self.mask, |lane| {
             let index = self.spilled_lane(index_place, indices.ty().element(), lane);
             for (base, values, element) in stores {
                 b.store(

@@ -133,6 +133,7 @@ impl Analysis<'_> {
             Op::Load(access) => {
                 uniform_if(args[0].is_uniform() && !self.may_be_local(access.space, inst.args[0]))
             }
+            Op::Vector(VectorOp::Element) => args[0].clone(),
             Op::Extract(_) => uniform_if(args[0].is_uniform()),
             Op::Shuffle => uniform_if(args[0].is_uniform() || args[1].is_uniform()),
             Op::Reduce(_) => uniform_if(args[1].is_uniform()),
