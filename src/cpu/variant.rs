@@ -1,8 +1,8 @@
-//! A kernel's machine code for one kind of launch, and the search for its best vector width.
+//! A kernel's machine code for one kind of launch, and the search for the fastest.
 //!
-//! The first code is one warp wide. Whether wider vectors or plain scalars are faster depends on
-//! the host and the data, so a kernel that has run for about as long as compiling takes gets the
-//! other widths too, in the background. Launches then take turns with each until one has won.
+//! Whether wider vectors, plain scalars or prefetching pay depends on the host and the data. So a
+//! kernel that has run for about as long as compiling takes is compiled in those styles too, in
+//! the background, and launches take turns with each until one has won.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
@@ -12,15 +12,14 @@ use std::time::Duration;
 use parking_lot::{Condvar, Mutex};
 use smallvec::SmallVec;
 
-use super::compile::Compiled;
+use super::compile::{Compiled, Style};
 use super::kernel::CpuKernel;
 use crate::device::{self, DeviceError, Grid};
-use crate::ir::WARP_SIZE;
 
 /// Some tens of milliseconds of running.
 const HOT_FUEL: u64 = 100_000_000;
-/// Each width is timed at least this often, and then until the contest has taken `CONTEST_TIME`.
-const MIN_TURNS: usize = 4;
+/// Each code is timed at least this often, and then until the contest has taken `CONTEST_TIME`.
+const MIN_TURNS: usize = 3;
 const CONTEST_TIME: Duration = Duration::from_millis(20);
 const UNDECIDED: usize = usize::MAX;
 
@@ -76,15 +75,15 @@ impl Variant {
         });
         let (kernel, job) = (kernel.clone(), variant.clone());
         device::spawn_compiler(move || {
-            job.first.get_or_init(|| job.compile(&kernel, forced_width().unwrap_or(WARP_SIZE)));
+            job.first.get_or_init(|| job.compile(&kernel, None));
             let _held = job.first_done.0.lock();
             job.first_done.1.notify_all();
         })?;
         Ok(variant)
     }
 
-    fn compile(&self, kernel: &CpuKernel, widest: u32) -> Result<Compiled, String> {
-        let compiled = catch_unwind(AssertUnwindSafe(|| Compiled::new(kernel, &self.kind, widest)));
+    fn compile(&self, kernel: &CpuKernel, style: Option<Style>) -> Result<Compiled, String> {
+        let compiled = catch_unwind(AssertUnwindSafe(|| Compiled::new(kernel, &self.kind, style)));
         compiled.unwrap_or_else(|_| Err("the compiler failed; see standard error".into()))
     }
 
@@ -139,10 +138,9 @@ impl Variant {
             let (kernel, job) = (kernel.clone(), self.clone());
             // Without a thread to compile on, the first code simply stays.
             _ = device::spawn_compiler(move || {
-                let widths =
-                    job.code(choice).other_widths.iter().filter(|_| forced_width().is_none());
+                let styles = job.code(choice).rivals.iter();
                 job.rivals.get_or_init(|| {
-                    widths.filter_map(|&widest| job.compile(&kernel, widest).ok()).collect()
+                    styles.filter_map(|&style| job.compile(&kernel, Some(style)).ok()).collect()
                 });
             });
         }
@@ -166,16 +164,12 @@ impl Variant {
         let index =
             scores.enumerate().min_by(|a, b| a.1.total_cmp(&b.1)).map_or(0, |(index, _)| index);
         self.winner.store(index, Relaxed);
+        let winner = self.code(Choice { index, ..choice });
+        let prefetching = if winner.prefetches { " and prefetching" } else { "" };
         log::debug!(
-            "{} runs fastest with {} lanes",
+            "{} runs fastest with {} lanes{prefetching}",
             kernel.ir.name,
-            self.code(Choice { index, ..choice }).geometry.lanes
+            winner.geometry.lanes
         );
     }
-}
-
-/// `SUNDA_CPU_LANES` fixes the limit on lanes, so that tests can reach the code of every width.
-fn forced_width() -> Option<u32> {
-    let lanes: u32 = std::env::var("SUNDA_CPU_LANES").ok()?.parse().ok()?;
-    (lanes.is_power_of_two() && lanes <= 2 * WARP_SIZE).then_some(lanes)
 }

@@ -158,6 +158,8 @@ pub struct Layout {
     pub origins: Vec<Origin>,
     /// Each slot's place for vector 0.
     pub slots: Vec<usize>,
+    /// Among the slots, the last offset of each access that prefetches.
+    pub(super) strides: usize,
     pub slot_stride: usize,
     /// Each vector's local memory follows that of the one before. Within it, the lanes take turns
     /// word by word, so that one address in all lanes is one contiguous vector.
@@ -171,7 +173,13 @@ impl Layout {
     /// Idle lanes may touch this much on either side of shared memory, and leave it as it is.
     pub const SHARED_PADDING: usize = 2048;
 
-    pub(super) fn new(kernel: &VectorKernel, argument_bytes: u32, origins: Vec<Origin>) -> Self {
+    pub(super) const PREFETCH_SITES: usize = 32;
+
+    pub(super) fn new(
+        kernel: &VectorKernel,
+        options: &super::Options,
+        origins: Vec<Origin>,
+    ) -> Self {
         let (vectors, lanes) = (kernel.geometry.vectors() as usize, kernel.geometry.lanes as usize);
         let mut record = Cursor(0);
         let slots: Vec<usize> = kernel
@@ -179,6 +187,7 @@ impl Layout {
             .iter()
             .map(|(ty, shape)| record.take(slot_bytes(*ty, shape, lanes)))
             .collect();
+        let strides = record.take(if options.prefetch { 8 * Self::PREFETCH_SITES } else { 0 });
         let slot_stride = record.0.next_multiple_of(64);
         let local_stride = kernel.local_bytes as usize * lanes;
 
@@ -188,7 +197,7 @@ impl Layout {
             occupied: frame.take(8 * segments.div_ceil(64)),
             masks: frame.take(8 * segments * vectors),
         });
-        let arguments = frame.take(argument_bytes as usize);
+        let arguments = frame.take(options.argument_bytes as usize);
         let windows = frame.take(size_of::<Window>() * origins.len());
         let first_record = frame.take(slot_stride * vectors);
         let slots = slots.into_iter().map(|offset| first_record + offset).collect();
@@ -203,6 +212,7 @@ impl Layout {
             windows,
             origins,
             slots,
+            strides: first_record + strides,
             slot_stride,
             local,
             local_stride,

@@ -64,6 +64,7 @@ impl<'m> Emitter<'_, 'm> {
             Op::Service(_) => 200 * lanes,
             Op::Atomic(..) => 40 + 4 * lanes,
             Op::Load(_) | Op::Store(_) => 2 + lanes / 8,
+            _ if self.segment.is_scattered(value) => 4 * lanes,
             op => (!matches!(op, Op::Const(_))).into(),
         }
     }

@@ -30,6 +30,7 @@ const MODULE_INSTRUCTIONS: usize = 8000;
 pub struct Options<'a> {
     pub target: &'a Target,
     pub handler: RequestHandler,
+    pub prefetch: bool,
     pub argument_bytes: u32,
     pub static_shared_bytes: u64,
 }
@@ -47,7 +48,7 @@ pub struct MachineCode {
 
 pub fn compile(kernel: &VectorKernel, options: &Options) -> Result<MachineCode, llvm::Error> {
     let (origins, uses_cache) = find_origins(kernel);
-    let layout = Layout::new(kernel, options.argument_bytes, origins);
+    let layout = Layout::new(kernel, options, origins);
     let (mut sites, mut entries, mut modules) = (Vec::new(), Vec::new(), Vec::new());
     let size_of = |number: usize| kernel.segments[number].function.values.len();
     let others = || (0..kernel.segments.len()).filter(|&number| number != kernel.entry);
@@ -147,6 +148,8 @@ struct Emitter<'a, 'm> {
     values: SecondaryMap<ir::Value, Parts<'m>>,
     /// The results of accesses to several elements.
     elements: FxHashMap<ir::Value, Vec<Value<'m>>>,
+    /// How many accesses prefetch so far.
+    prefetches: usize,
     /// Vectors made from scalars in the current block.
     widened: FxHashMap<ir::Value, Value<'m>>,
 }
@@ -185,6 +188,7 @@ impl<'a, 'm> Emitter<'a, 'm> {
             mask: b.int(kernel.geometry.lanes).zero(),
             values: SecondaryMap::new(),
             elements: FxHashMap::default(),
+            prefetches: 0,
             widened: FxHashMap::default(),
         };
         emitter.take_fuel();

@@ -14,7 +14,7 @@ pub struct Geometry {
 impl Geometry {
     /// A vector is a warp if the kernel could tell the difference. Otherwise it is as wide as
     /// pays, and rows are padded so that none straddles two vectors unevenly.
-    pub(super) fn choose(kernel: &Kernel, block: [u32; 3], widest: u32) -> Self {
+    pub fn choose(kernel: &Kernel, block: [u32; 3], widest: u32) -> Self {
         let [width, height, depth] = block;
         if kernel.all_functions().any(|f| f.instructions().any(|(_, inst)| observes_warps(f, inst)))
         {

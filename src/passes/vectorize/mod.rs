@@ -20,8 +20,6 @@ pub use segments::{Wait, control_slot};
 pub use shapes::{Shape, Shapes};
 pub use spaces::{GENERIC_WINDOW_BYTES, SharedLayout, generic_start, lower as lower_spaces};
 
-pub use widths::other_widths;
-
 use crate::ir::{Function, GlobalId, Kernel, Op, Space, Span, Type};
 
 /// What a launch fixes before its code is generated.
@@ -31,8 +29,6 @@ pub struct Specialization<'a> {
     pub widest: u32,
     /// The parameters that receive a buffer or null.
     pub buffers: &'a [u32],
-    /// Whether one buffer is passed twice.
-    pub has_aliases: bool,
     pub pointer_type: Type,
     /// Each variable's address within its own space.
     pub addresses: &'a SecondaryMap<GlobalId, u64>,

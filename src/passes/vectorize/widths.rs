@@ -1,66 +1,78 @@
-//! The vector widths that are worth trying for a kernel, and safe.
+//! Which vector widths are safe for a kernel, and which are likely to be fast.
 
 use rustc_hash::FxHashSet;
 
-use super::{Geometry, Specialization, VectorKernel};
-use crate::ir::{Kernel, Op, Origin, Space, VectorOp, WARP_SIZE};
+use super::{Segment, VectorKernel};
+use crate::ir::{Block, Cfg, Op, Origin, Space, Terminator, Value, VectorOp};
+use crate::passes::loops::Loops;
 
-/// Larger kernels are not compiled a second time.
-const SIZE_LIMIT: usize = 20_000;
-/// With more instructions than this for each gather or scatter, vectors win anyway.
-const SCALAR_RATIO: usize = 40;
+/// With more instructions than this for each gather or scatter, vectors win for sure.
+const SCALARS_MAY_WIN: usize = 40;
+/// With fewer, in a loop that lanes leave one by one, scalars win for sure.
+const SCALARS_WIN: usize = 8;
 
-/// Limits on lanes that give other code than `vectorized`, for registers of `vector_bits`.
-pub fn other_widths(
-    kernel: &Kernel,
-    vectorized: &VectorKernel,
-    launch: &Specialization,
-    vector_bits: u32,
-) -> Vec<u32> {
-    let size: usize =
-        vectorized.segments.iter().map(|segment| segment.function.instructions().count()).sum();
-    let mut widths = vec![2 * WARP_SIZE];
-    if !launch.has_aliases && lanes_are_independent(vectorized) {
-        // Four registers to a value hide the latency of arithmetic; more only spill.
-        widths.extend((vector_bits < 512).then_some(WARP_SIZE / 2));
-        widths.extend((scattered_accesses(vectorized) * SCALAR_RATIO > size).then_some(1));
+impl VectorKernel {
+    pub fn size(&self) -> usize {
+        self.segments.iter().map(|segment| segment.function.instructions().count()).sum()
     }
-    let differs = |&widest: &u32| {
-        Geometry::choose(kernel, launch.block, widest).lanes != vectorized.geometry.lanes
-    };
-    widths.into_iter().filter(|widest| size < SIZE_LIMIT && differs(widest)).collect()
-}
 
-fn scattered_accesses(kernel: &VectorKernel) -> usize {
-    let in_segment = |segment: &super::Segment| {
-        let addresses = segment
-            .function
-            .instructions()
-            .filter(|(_, inst)| matches!(inst.op, Op::Vector(VectorOp::Address { .. })));
-        addresses
-            .filter(|(_, inst)| inst.args.iter().any(|&arg| segment.shapes[arg].is_varying()))
-            .count()
-    };
-    kernel.segments.iter().map(in_segment).sum()
-}
-
-/// Whether no thread can read what another of its warp has stored, so that nothing can rely on
-/// their running in lockstep.
-fn lanes_are_independent(kernel: &VectorKernel) -> bool {
-    let (mut loaded, mut stored) = (FxHashSet::default(), FxHashSet::default());
-    for function in kernel.segments.iter().map(|segment| &segment.function) {
-        for (_, inst) in function.instructions() {
-            let origins = match inst.op {
-                Op::Load(_) => &mut loaded,
-                Op::Store(_) => &mut stored,
-                _ => continue,
-            };
-            if let Op::Vector(VectorOp::Address { origin, .. }) = function.values[inst.args[0]].op {
-                origins.insert(origin);
+    /// Whether no thread can read what another of its warp has stored, unless two parameters are
+    /// one buffer. Nothing can then rely on lockstep, and a vector may be narrower than a warp.
+    pub fn lanes_are_independent(&self) -> bool {
+        let (mut loaded, mut stored) = (FxHashSet::default(), FxHashSet::default());
+        for function in self.segments.iter().map(|segment| &segment.function) {
+            for (_, inst) in function.instructions() {
+                let origins = match inst.op {
+                    Op::Load(_) => &mut loaded,
+                    Op::Store(_) => &mut stored,
+                    _ => continue,
+                };
+                if let Op::Vector(VectorOp::Address { origin, .. }) =
+                    function.values[inst.args[0]].op
+                {
+                    origins.insert(origin);
+                }
             }
         }
+        stored.remove(&Some(Origin::Space(Space::Local)));
+        stored.is_empty()
+            || loaded.is_disjoint(&stored) && !loaded.contains(&None) && !stored.contains(&None)
     }
-    stored.remove(&Some(Origin::Space(Space::Local)));
-    stored.is_empty()
-        || loaded.is_disjoint(&stored) && !loaded.contains(&None) && !stored.contains(&None)
+
+    pub fn scalars_may_win(&self) -> bool {
+        let scattered = |segment: &Segment| {
+            segment
+                .function
+                .instructions()
+                .filter(|&(value, _)| segment.is_scattered(value))
+                .count()
+        };
+        self.segments.iter().map(scattered).sum::<usize>() * SCALARS_MAY_WIN > self.size()
+    }
+
+    /// Whether each thread mostly walks lists of its own, as in a sparse matrix or a graph.
+    pub fn scalars_win(&self) -> bool {
+        let [segment] = &self.segments[..] else { return false };
+        let (function, loops) = (&segment.function, Loops::new(&Cfg::new(&segment.function)));
+        let looping = || function.blocks.keys().filter(|&block| loops.innermost(block).is_some());
+        let diverges = |block: Block| match &function.blocks[block].terminator {
+            Terminator::Branch(condition, edges) => {
+                !segment.shapes[*condition].is_uniform()
+                    && edges.iter().any(|edge| loops.left(block, edge.target).next().is_some())
+            }
+            _ => false,
+        };
+        let insts = || looping().flat_map(|block| &function.blocks[block].insts);
+        let scattered = insts().filter(|&&value| segment.is_scattered(value)).count();
+        looping().any(diverges) && scattered > 2 && insts().count() < scattered * SCALARS_WIN
+    }
+}
+
+impl Segment {
+    /// Whether a value is an address that needs a gather or scatter.
+    pub fn is_scattered(&self, value: Value) -> bool {
+        let inst = &self.function.values[value];
+        matches!(inst.op, Op::Vector(VectorOp::Address { .. }))
+            && inst.args.iter().any(|&arg| self.shapes[arg].is_varying())
+    }
 }

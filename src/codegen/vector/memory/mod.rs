@@ -6,6 +6,7 @@
 mod atomic;
 mod bounds;
 mod local;
+mod prefetch;
 mod regular;
 mod scattered;
 

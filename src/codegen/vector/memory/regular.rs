@@ -106,6 +106,15 @@ impl<'a, 'm> Emitter<'a, 'm> {
         let place = |lane: u32, distance: i64| {
             b.offset_imm(b.offset(bounds.host, offsets[(lane / pattern.group) as usize]), distance)
         };
+        if let Some(runs) = runs
+            .as_ref()
+            .filter(|_| self.options.prefetch && !matches!(t.origin, Some(Origin::Space(_))))
+        {
+            let extents = runs.iter().map(|run| {
+                (place(run.lanes.start, run.start), i64::from(run.length) * t.element_bytes())
+            });
+            self.prefetch(offsets[0], extents);
+        }
         self.guarded(t, is_safe, |this| match runs {
             Some(runs) if t.is_store() => {
                 runs.iter()
@@ -113,6 +122,10 @@ impl<'a, 'm> Emitter<'a, 'm> {
                 Vec::new()
             }
             Some(runs) => this.load_runs(t, &runs, |run| place(run.lanes.start, run.start)),
+            None if t.is_load() && t.access.count == 1 && !this.has(Feature::FastGather) => {
+                let load = |(lane, &distance)| b.load(t.element, place(lane, distance), 1);
+                vec![b.vector(&(0..).zip(&pattern.distances).map(load).collect::<Vec<_>>())]
+            }
             None if offsets.len() == 1 => {
                 let distances = b
                     .int(32)
