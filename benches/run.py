@@ -46,7 +46,7 @@ def compare(scale: Scale, selection: Selection) -> Report:
     runners = [name for name in selection.runners if scale == "large" or name != "one-thread"]
     results = [comparison.measure(folder, scale, runners) for folder in selection.folders]
     sections: dict[str, str] = {scale: comparison_table(results, LAUNCH_COLUMNS)}
-    if scale == "small":
+    if scale == "small" and runners != ["java"]:
         # A build is timed with the first launch, whose own time is least in the way here.
         sections["build"] = comparison_table(results, BUILD_COLUMNS)
     picture = CHARTS / f"performance-{scale}.svg"
