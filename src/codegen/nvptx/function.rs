@@ -103,6 +103,31 @@ impl<'a, 'm> Emitter<'a, 'm> {
         }
     }
 
+    /// Branches to one of two ways to do something, and gives its result.
+    pub fn either(
+        &self,
+        condition: Value<'m>,
+        yes: impl Fn() -> Value<'m>,
+        no: impl Fn() -> Value<'m>,
+    ) -> Value<'m> {
+        let b = self.b;
+        if let Some(known) = condition.as_constant() {
+            return if known == 0 { no() } else { yes() };
+        }
+        let (starts, after) = ([b.new_block(), b.new_block()], b.new_block());
+        b.cond_br(condition, starts[0], starts[1]);
+        let arm = |start, emit: &dyn Fn() -> Value<'m>| {
+            b.position(start);
+            let result = (emit(), b.block());
+            b.br(after);
+            result
+        };
+        let incoming = [arm(starts[0], &yes), arm(starts[1], &no)];
+        b.position(after);
+        let (first, _) = incoming[0];
+        if first.ty() == b.void() { first } else { b.phi(first.ty(), &incoming) }
+    }
+
     fn service(&self, service: Service, operands: &[Value<'m>], span: Span) -> Value<'m> {
         let b = self.b;
         let pointer = |index: usize| self.generic_pointer(Space::Generic, operands[index]);

@@ -32,8 +32,13 @@ impl<'m> Emitter<'_, 'm> {
     /// Hides the space of a generic pointer from LLVM, which ends the process when it finds an
     /// access that the space does not have, such as a store to a constant.
     pub fn disguise(&self, pointer: Value<'m>) -> Value<'m> {
-        let (b, ty) = (self.b, self.b.int(64));
-        b.int_to_ptr(b.pure_ptx("mov.b64", ty, &[b.ptr_to_int(pointer, ty)]), b.ptr())
+        let b = self.b;
+        b.int_to_ptr(self.opaque(b.ptr_to_int(pointer, b.int(64))), b.ptr())
+    }
+
+    /// A copy of an integer that LLVM knows nothing about.
+    fn opaque(&self, number: Value<'m>) -> Value<'m> {
+        self.b.pure_ptx(&format!("mov.b{}", number.bits()), number.ty(), &[number])
     }
 
     /// What the addresses of a space count from, if not from the GPU's own zero.
@@ -124,32 +129,52 @@ impl<'m> Emitter<'_, 'm> {
     }
 
     pub fn load(&self, access: Access, element: Type<'m>, address: Value<'m>) -> Value<'m> {
-        let (b, mut elements) = (self.b, Vec::new());
-        for (pointer, lanes, align) in self.pieces(access, element, address) {
-            let piece = self.flagged(access, b.load(element.with_lanes(lanes), pointer, align));
-            elements.extend((0..lanes).map(|lane| b.extract(piece, lane)));
-        }
+        let b = self.b;
+        let loaded = self.by_alignment(access, element, address, |access, address| {
+            let mut elements = Vec::new();
+            for (pointer, lanes, align) in self.pieces(access, element, address) {
+                let piece = self.flagged(access, b.load(element.with_lanes(lanes), pointer, align));
+                elements.extend((0..lanes).map(|lane| b.extract(piece, lane)));
+            }
+            if let [only] = elements[..] { only } else { b.aggregate(&elements) }
+        });
         self.order_within_block(access);
-        if let [only] = elements[..] { only } else { b.aggregate(&elements) }
+        loaded
     }
 
-    pub fn store(
+    pub fn store(&self, access: Access, address: Value<'m>, elements: &[Value<'m>]) -> Value<'m> {
+        let (b, element) = (self.b, elements[0].ty());
+        self.order_within_block(access);
+        self.by_alignment(access, element, address, |access, address| {
+            for (index, (mut pointer, lanes, align)) in
+                self.pieces(access, element, address).into_iter().enumerate()
+            {
+                if access.space == Space::Constant {
+                    pointer = self.to_generic(pointer);
+                }
+                let piece = &elements[index * lanes as usize..][..lanes as usize];
+                self.flagged(access, b.store(pointer, b.vector(piece), align));
+            }
+            address
+        })
+    }
+
+    /// An access that may be misaligned goes byte by byte, but seldom is, so it asks first.
+    fn by_alignment(
         &self,
         access: Access,
+        element: Type<'m>,
         address: Value<'m>,
-        mut elements: &[Value<'m>],
+        emit: impl Fn(Access, Value<'m>) -> Value<'m>,
     ) -> Value<'m> {
-        let b = self.b;
-        self.order_within_block(access);
-        for (mut pointer, lanes, align) in self.pieces(access, elements[0].ty(), address) {
-            if access.space == Space::Constant {
-                pointer = self.to_generic(pointer);
-            }
-            let piece;
-            (piece, elements) = elements.split_at(lanes as usize);
-            self.flagged(access, b.store(pointer, b.vector(piece), align));
+        let (b, align) = (self.b, (element.bits() / 8) as u8);
+        if access.align >= align {
+            return emit(access, address);
         }
-        address
+        let is_aligned = b.eq_imm(b.and_imm(address, u64::from(align - 1)), 0);
+        // LLVM would merge two accesses to one address into the slower.
+        let misaligned = || emit(access, self.opaque(address));
+        self.either(is_aligned, || emit(Access { align, ..access }, address), misaligned)
     }
 
     /// The address, lanes and alignment of each access that makes up this one. LLVM would widen a

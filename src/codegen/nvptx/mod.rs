@@ -59,7 +59,7 @@ pub struct Entry {
 pub enum Hidden {
     /// The address of [`Report::BYTES`] zeroed bytes, aligned to 8, for [`Report::read`].
     Status,
-    /// The address that a 32-bit pointer below [`Ptx::arena_end`] counts from.
+    /// The address that a 32-bit pointer below [`Ptx::arena_end`] counts from, aligned to 16.
     Arena,
 }
 

@@ -57,25 +57,12 @@ impl<'m> Emitter<'_, 'm> {
             self.nvvm(&format!("{name}.count"), &[&[id, whole_warps(count)], predicate].concat())
         };
         let is_all = b.eq_imm(count, 0);
-        match (kind, is_all.as_constant()) {
-            (BarrierKind::Arrive, _) => {
-                let [x, y, z] = self.axes("ntid");
-                let threads = b.select(is_all, b.mul(b.mul(x, y), z), count);
-                self.nvvm("barrier.cta.arrive.count", &[id, whole_warps(threads)])
-            }
-            (_, Some(0)) => counted(),
-            (_, Some(_)) => all(),
-            (_, None) => {
-                let (yes, no, after) = (b.new_block(), b.new_block(), b.new_block());
-                b.cond_br(is_all, yes, no);
-                let incoming = [(b.within(yes, all), yes), (b.within(no, counted), no)];
-                for block in [yes, no] {
-                    b.within(block, || b.br(after));
-                }
-                b.position(after);
-                if kind == BarrierKind::Count { b.phi(b.int(32), &incoming) } else { is_all }
-            }
+        if kind != BarrierKind::Arrive {
+            return self.either(is_all, all, counted);
         }
+        let [x, y, z] = self.axes("ntid");
+        let threads = b.select(is_all, b.mul(b.mul(x, y), z), count);
+        self.nvvm("barrier.cta.arrive.count", &[id, whole_warps(threads)])
     }
 
     pub fn converge(&mut self, members: Value<'m>) -> Value<'m> {
