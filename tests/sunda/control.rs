@@ -88,3 +88,29 @@ fn endless_recursion_faults_and_leaves_the_kernel_usable() {
         assert_eq!(zero, [0]);
     }
 }
+
+/// The inner loop is found to diverge only after the outer one has taken its counter as uniform.
+#[test]
+fn divergence_that_is_found_late_reaches_the_outer_loop() {
+    let text = "
+        .version 8.0
+        .target sm_80
+        .address_size 64
+        .visible .entry k(.param .u64 out) {
+            .reg .pred p; .reg .b32 round, i, block; .reg .b64 at, offset;
+            mov.u32 round, 0; mov.u32 block, %ctaid.x;
+        OUTER:
+            setp.ge.u32 p, round, 3; @p bra DONE;
+            add.u32 round, round, 1; setp.eq.u32 p, block, 0; @p bra OUTER;
+            mov.u32 i, %tid.x;
+        INNER:
+            add.u32 i, i, 70; setp.lt.u32 p, i, 150; @p bra INNER;
+            bra OUTER;
+        DONE:
+            ld.param.u64 at, [out]; mov.u32 i, %tid.x; mul.wide.u32 offset, i, 4;
+            add.u64 at, at, offset; red.global.add.u32 [at], round;
+        }";
+    let mut rounds = [0u32; 32];
+    Kernel::new(text, "k").run(grid(2, 32), [array(&mut rounds)]);
+    assert_eq!(rounds, [6; 32]);
+}

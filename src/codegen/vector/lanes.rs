@@ -66,6 +66,8 @@ impl<'m> Emitter<'_, 'm> {
 
     /// A value in the form of a place whose shape covers the value's own.
     pub(super) fn parts_as(&mut self, value: ir::Value, shape: &Shape) -> Parts<'m> {
+        // A vector stored in the place of a scalar would overwrite the stack.
+        assert!(self.shape(value).group() >= shape.group(), "{value} does not fit its place");
         match self.function.type_of(value) {
             _ if !shape.is_varying() => {
                 shape.leaders().map(|lane| self.lane(value, lane)).collect()

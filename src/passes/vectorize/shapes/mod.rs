@@ -80,7 +80,8 @@ struct Analysis<'a> {
 }
 
 impl Analysis<'_> {
-    /// Returns whether the parameters of a block with a back edge changed.
+    /// Returns whether a parameter changed in a way that a back edge may have to carry. That
+    /// includes any block's, since a block may start to merge lanes after its loop's header is seen.
     fn visit(&mut self, block: Block, merges: bool) -> bool {
         let position = self.cfg.position(block);
         let in_cycle =
@@ -99,7 +100,7 @@ impl Analysis<'_> {
                 joined.unwrap_or_else(|| Shape::unknown(ty, self.context.geometry.lanes, 1)),
                 merges,
             );
-            changed |= in_cycle && self.shapes.0[parameter].as_ref() != Some(&shape);
+            changed |= self.shapes.0[parameter].as_ref().map_or(in_cycle, |old| *old != shape);
             self.shapes.0[parameter] = Some(shape);
         }
         for &value in &self.function.blocks[block].insts {
