@@ -14,6 +14,8 @@ pub mod device;
 
 pub mod cpu;
 
+pub mod cuda;
+
 pub mod runtime;
 
 mod jvm;

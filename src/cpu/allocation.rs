@@ -11,37 +11,45 @@ use rustc_hash::FxHashMap;
 
 use super::addresses::{self, MAX_ALLOCATIONS, MAX_BUFFER_BYTES};
 use crate::codegen::vector::abi::Window;
-use crate::device::{Buffer, DeviceError};
+use crate::device::{Buffer, DeviceError, HostStart};
 
 /// Every allocation by its region. Nothing blocks while holding this, so a launch may take it
 /// while the collector is held off.
 static LIVE: LazyLock<RwLock<FxHashMap<u32, Weak<Allocation>>>> = LazyLock::new(RwLock::default);
 
 pub struct Allocation {
-    storage: Storage,
+    storage: Arc<Storage>,
+    start: HostStart,
     bytes: u64,
     address: u64,
 }
 
 impl Allocation {
     pub fn new(bytes: u64, purpose: &'static str) -> Result<Arc<Self>, DeviceError> {
-        let refused = || DeviceError::OutOfMemory { bytes, purpose };
-        let storage = (bytes < MAX_BUFFER_BYTES)
-            .then(|| Storage::zeroed(bytes as usize))
-            .flatten()
-            .ok_or_else(refused)?;
+        let storage = (bytes < MAX_BUFFER_BYTES).then(|| Storage::zeroed(bytes as usize)).flatten();
+        let storage = Arc::new(storage.ok_or(DeviceError::OutOfMemory { bytes, purpose })?);
+        Self::in_new_region(storage, 0, bytes)
+    }
+
+    /// A slice has a region of its own, which both aligns its address and bounds it.
+    fn in_new_region(
+        storage: Arc<Storage>,
+        offset: usize,
+        bytes: u64,
+    ) -> Result<Arc<Self>, DeviceError> {
+        let start = HostStart(storage.start().wrapping_add(offset));
         let mut live = LIVE.write();
         while live.len() < MAX_ALLOCATIONS {
             let address = addresses::next_lasting();
             if let (region @ 1.., Entry::Vacant(_)) =
                 (addresses::region_of(address), live.entry(addresses::region_of(address)))
             {
-                let allocation = Arc::new(Self { storage, bytes, address });
+                let allocation = Arc::new(Self { storage, start, bytes, address });
                 live.insert(region, Arc::downgrade(&allocation));
                 return Ok(allocation);
             }
         }
-        Err(refused())
+        Err(DeviceError::OutOfMemory { bytes, purpose: "one buffer too many" })
     }
 
     /// The live allocation in whose region an address lies.
@@ -52,7 +60,7 @@ impl Allocation {
     /// Valid while `self` lives.
     pub fn window(&self, start: u64, writable: bool) -> Window {
         Window {
-            host: self.storage.start(),
+            host: self.start.0,
             start,
             readable: self.bytes,
             writable: if writable { self.bytes } else { 0 },
@@ -63,11 +71,6 @@ impl Allocation {
     pub fn own_window(&self) -> Window {
         self.window(self.address, true)
     }
-
-    fn range(&self, offset: u64, length: usize) -> Result<*mut u8, DeviceError> {
-        self.check_range(offset, length)?;
-        Ok(self.storage.start().wrapping_add(offset as usize))
-    }
 }
 
 impl Drop for Allocation {
@@ -76,7 +79,8 @@ impl Drop for Allocation {
     }
 }
 
-impl Buffer for Allocation {
+// SAFETY: `start` leads to `bytes` bytes within `storage`.
+unsafe impl Buffer for Allocation {
     fn bytes(&self) -> u64 {
         self.bytes
     }
@@ -85,15 +89,27 @@ impl Buffer for Allocation {
         self.address
     }
 
+    fn host_start(&self) -> Option<HostStart> {
+        Some(self.start)
+    }
+
+    fn slice(&self, offset: u64, bytes: u64) -> Result<Arc<dyn Buffer>, DeviceError> {
+        self.check_range(offset, bytes as usize)?;
+        let offset = self.start.0.addr() - self.storage.start().addr() + offset as usize;
+        Ok(Self::in_new_region(self.storage.clone(), offset, bytes)?)
+    }
+
     fn write(&self, offset: u64, source: &[u8]) -> Result<(), DeviceError> {
-        let target = self.range(offset, source.len())?;
-        // SAFETY: `range` checked the length, and no Rust reference ever points into the storage.
+        self.check_range(offset, source.len())?;
+        let target = self.start.0.wrapping_add(offset as usize);
+        // SAFETY: the range was checked, and no Rust reference ever points into the storage.
         unsafe { target.copy_from_nonoverlapping(source.as_ptr(), source.len()) };
         Ok(())
     }
 
     fn read(&self, offset: u64, target: &mut [u8]) -> Result<(), DeviceError> {
-        let source = self.range(offset, target.len())?;
+        self.check_range(offset, target.len())?;
+        let source = self.start.0.wrapping_add(offset as usize);
         // SAFETY: as in `write`.
         unsafe { source.copy_to_nonoverlapping(target.as_mut_ptr(), target.len()) };
         Ok(())

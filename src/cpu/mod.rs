@@ -17,6 +17,7 @@ mod printf;
 mod program;
 mod services;
 mod shares;
+mod stream;
 mod trampoline;
 mod variant;
 
@@ -25,8 +26,9 @@ use std::sync::Arc;
 use self::allocation::Allocation;
 use self::pool::Pool;
 use self::program::CpuProgram;
+use self::stream::CpuStream;
 use crate::codegen::llvm::Target;
-use crate::device::{Buffer, Device, DeviceError, Program};
+use crate::device::{Buffer, Device, DeviceError, Program, Stream};
 use crate::ir;
 
 pub struct CpuDevice {
@@ -56,6 +58,10 @@ impl Device for CpuDevice {
 
     fn allocate(&self, bytes: u64) -> Result<Arc<dyn Buffer>, DeviceError> {
         Ok(Allocation::new(bytes, "a buffer")?)
+    }
+
+    fn stream(&self) -> Result<Arc<dyn Stream>, DeviceError> {
+        Ok(Arc::new(CpuStream))
     }
 }
 

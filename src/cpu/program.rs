@@ -11,7 +11,7 @@ use super::heap::Heap;
 use super::kernel::CpuKernel;
 use super::pool::Pool;
 use crate::codegen::vector::abi::Window;
-use crate::device::{Buffer, DeviceError, Kernel, Program};
+use crate::device::{Buffer, DeviceError, HostStart, Kernel, Program};
 use crate::ir::{self, CompileError, GlobalId, Space, Symbol, Type};
 use crate::passes::vectorize::{GENERIC_WINDOW_BYTES, generic_start};
 
@@ -134,36 +134,43 @@ impl Program for CpuProgram {
         if global.space != Space::Constant {
             return Some(self.globals[id].clone()?);
         }
+        let offset = self.addresses[id];
         Some(Arc::new(ConstantVariable {
-            bank: self.constants.clone(),
-            offset: self.addresses[id],
-            bytes: global.size?,
+            memory: self.constants.slice(offset, global.size?).ok()?,
+            address: generic_start(Space::Constant) + offset,
         }))
     }
 }
 
 struct ConstantVariable {
-    bank: Arc<Allocation>,
-    offset: u64,
-    bytes: u64,
+    memory: Arc<dyn Buffer>,
+    address: u64,
 }
 
-impl Buffer for ConstantVariable {
+// SAFETY: `memory` answers for its own start.
+unsafe impl Buffer for ConstantVariable {
     fn bytes(&self) -> u64 {
-        self.bytes
+        self.memory.bytes()
     }
 
     fn address(&self) -> u64 {
-        generic_start(Space::Constant) + self.offset
+        self.address
+    }
+
+    fn host_start(&self) -> Option<HostStart> {
+        self.memory.host_start()
+    }
+
+    fn slice(&self, offset: u64, bytes: u64) -> Result<Arc<dyn Buffer>, DeviceError> {
+        let memory = self.memory.slice(offset, bytes)?;
+        Ok(Arc::new(Self { memory, address: self.address + offset }))
     }
 
     fn write(&self, offset: u64, source: &[u8]) -> Result<(), DeviceError> {
-        self.check_range(offset, source.len())?;
-        self.bank.write(self.offset + offset, source)
+        self.memory.write(offset, source)
     }
 
     fn read(&self, offset: u64, target: &mut [u8]) -> Result<(), DeviceError> {
-        self.check_range(offset, target.len())?;
-        self.bank.read(self.offset + offset, target)
+        self.memory.read(offset, target)
     }
 }

@@ -52,4 +52,20 @@ pub unsafe trait HostMemory {
     /// Calls `visit` once with all spans. The collector may be held off meanwhile, so `visit`
     /// must be brief and must not wait for anything that another launch holds.
     fn with_spans(&mut self, visit: &mut dyn FnMut(&[HostSpan])) -> Result<(), DeviceError>;
+
+    /// A device that works on a copy stores back whole elements of this size: 1, 2, 4 or 8.
+    fn element_bytes(&self, _span: u32) -> u32 {
+        1
+    }
+}
+
+/// For a launch whose arguments are all on the device.
+pub struct NoHostMemory;
+
+// SAFETY: there are no spans.
+unsafe impl HostMemory for NoHostMemory {
+    fn with_spans(&mut self, visit: &mut dyn FnMut(&[HostSpan])) -> Result<(), DeviceError> {
+        visit(&[]);
+        Ok(())
+    }
 }

@@ -15,6 +15,12 @@ pub enum DeviceError {
     /// The device can do no more work, in this process.
     #[error("{0}")]
     Lost(String),
+    /// What went wrong in one step of a graph, by its index.
+    #[error("{1}")]
+    InStep(usize, Box<DeviceError>),
+    /// A GPU's driver refused something for a reason of its own.
+    #[error("{0}")]
+    Driver(String),
     /// A defect in Sunda, or a refusal by the operating system.
     #[error("{0}")]
     Internal(String),

@@ -1,17 +1,21 @@
 //! What all devices share: their traits, grids, arguments and errors.
 
 mod arguments;
+mod buffer;
 mod compiler_thread;
 mod error;
 mod grid;
+mod stream;
 
 use std::any::Any;
 use std::sync::Arc;
 
-pub use arguments::{Arguments, HostMemory, HostSpan, Memory, Pointer};
+pub use arguments::{Arguments, HostMemory, HostSpan, Memory, NoHostMemory, Pointer};
+pub use buffer::{Buffer, Chunks, HostStart, copy_through_host};
 pub use compiler_thread::{on_compiler_thread, spawn_compiler};
 pub use error::{DeviceError, Fault, FaultKind, MemoryFault, MemoryProblem};
 pub use grid::Grid;
+pub use stream::{Event, Graph, Step, Stream};
 
 use crate::ir;
 
@@ -26,6 +30,23 @@ pub trait Device: Send + Sync {
 
     /// Zeroed memory, freed when the last reference goes.
     fn allocate(&self, bytes: u64) -> Result<Arc<dyn Buffer>, DeviceError>;
+
+    /// Zeroed memory that has a [`Buffer::host_start`] too.
+    fn allocate_mapped(&self, bytes: u64) -> Result<Arc<dyn Buffer>, DeviceError> {
+        self.allocate(bytes)
+    }
+
+    fn stream(&self) -> Result<Arc<dyn Stream>, DeviceError>;
+
+    /// Makes one piece of work of launches that use no host memory, if the device can.
+    fn record(&self, _steps: &[Step]) -> Result<Option<Arc<dyn Graph>>, DeviceError> {
+        Ok(None)
+    }
+
+    /// Starts the device if need be, and says why it cannot work.
+    fn check(&self) -> Result<(), DeviceError> {
+        Ok(())
+    }
 }
 
 pub trait Program: Send + Sync {
@@ -34,11 +55,17 @@ pub trait Program: Send + Sync {
     /// frees its machine code.
     fn kernel(self: Arc<Self>, kernel: Arc<ir::Kernel>) -> Result<Arc<dyn Kernel>, DeviceError>;
 
+    /// Whether a kernel that the front end refused with `error` can run all the same, because the
+    /// device's driver has compiled it. If so, [`Program::kernel`] takes its outline.
+    fn excuse(&self, error: ir::CompileError) -> Result<(), ir::CompileError> {
+        Err(error)
+    }
+
     /// The memory of a global or constant variable.
     fn variable(&self, id: ir::GlobalId) -> Option<Arc<dyn Buffer>>;
 }
 
-pub trait Kernel: Send + Sync {
+pub trait Kernel: Any + Send + Sync {
     /// Checks a launch against the device's limits. Nothing runs until [`Launch::advance`].
     /// The grid has at least one block, and has passed [`Grid::check`].
     fn launch(
@@ -53,32 +80,16 @@ pub trait Launch: Send {
     /// Works for a millisecond or two. Between calls nothing touches host memory, which may
     /// move, and the next call may come from another thread.
     fn advance(&mut self, host: &mut dyn HostMemory) -> Result<Progress, DeviceError>;
+
+    /// Before the first `advance`, hands the whole launch to the hardware's queue behind `stream`,
+    /// if it needs nothing more of the host. False if it must wait its turn instead.
+    fn enqueue(&mut self, _stream: &dyn Stream) -> Result<bool, DeviceError> {
+        Ok(false)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Progress {
     Unfinished,
     Finished,
-}
-
-/// Memory that belongs to a device.
-pub trait Buffer: Any + Send + Sync {
-    fn bytes(&self) -> u64;
-
-    /// What a kernel sees as the pointer to the first byte.
-    fn address(&self) -> u64;
-
-    fn write(&self, offset: u64, source: &[u8]) -> Result<(), DeviceError>;
-
-    fn read(&self, offset: u64, target: &mut [u8]) -> Result<(), DeviceError>;
-
-    fn check_range(&self, offset: u64, length: usize) -> Result<(), DeviceError> {
-        let bytes = self.bytes();
-        if offset.checked_add(length as u64).is_some_and(|end| end <= bytes) {
-            return Ok(());
-        }
-        let problem =
-            format!("{length} bytes at offset {offset} do not fit a buffer of {bytes} bytes");
-        Err(DeviceError::InvalidArgument(problem))
-    }
 }

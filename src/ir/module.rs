@@ -37,6 +37,17 @@ pub trait Module: Send + Sync {
     /// Lowers one of [`Module::kernel_names`], with every function that it may call.
     fn lower(&self, name: &str) -> Result<Kernel, CompileError>;
 
+    /// A kernel's parameters and limits, with an entry that only mentions the ids and variables
+    /// which the real one may read. It may succeed where [`Module::lower`] does not.
+    fn outline(&self, name: &str) -> Result<Kernel, CompileError> {
+        self.lower(name)
+    }
+
+    /// The source, if it is in the language that NVIDIA's driver reads.
+    fn driver_text(&self) -> Option<&str> {
+        None
+    }
+
     fn locate(&self, span: Span) -> Location;
 }
 

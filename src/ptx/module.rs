@@ -119,6 +119,21 @@ impl Module {
         Parser::new(&self.text, start)
     }
 
+    /// The text of the function whose definition begins at `start`.
+    pub fn definition_text(&self, start: Span) -> Result<&str> {
+        let mut parser = self.parser_at(start);
+        parser.item()?;
+        parser.skim_body(|_, _| Ok(()))?;
+        Ok(&self.text[start.0 as usize..parser.span().0 as usize])
+    }
+
+    fn kernel_start(&self, name: &str) -> Result<Span> {
+        match self.function_named(name).map(|id| &self.functions[id]) {
+            Some(&Function { is_kernel: true, definition: Some(start), .. }) => Ok(start),
+            _ => fail(Span(0), format!("the module has no kernel named `{name}`")),
+        }
+    }
+
     fn declare(&mut self, name: Token, declared: Declared) -> Result<()> {
         match self.names.insert(name.text.to_owned(), declared) {
             Some(_) => fail(name.span, format!("`{}` is declared twice", name.text)),
@@ -292,12 +307,15 @@ impl ir::Module for Module {
     }
 
     fn lower(&self, name: &str) -> Result<Kernel> {
-        match self.function_named(name).map(|id| &self.functions[id]) {
-            Some(&Function { is_kernel: true, definition: Some(start), .. }) => {
-                lower::kernel(self, start)
-            }
-            _ => fail(Span(0), format!("the module has no kernel named `{name}`")),
-        }
+        lower::kernel(self, self.kernel_start(name)?)
+    }
+
+    fn outline(&self, name: &str) -> Result<Kernel> {
+        lower::outline(self, self.kernel_start(name)?)
+    }
+
+    fn driver_text(&self) -> Option<&str> {
+        Some(&self.text)
     }
 
     fn locate(&self, span: Span) -> Location {

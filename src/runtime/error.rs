@@ -47,6 +47,8 @@ impl From<DeviceError> for Error {
         match error {
             DeviceError::InvalidArgument(_) => Self::Argument(message),
             DeviceError::OutOfMemory { .. } => Self::OutOfMemory(message),
+            DeviceError::InStep(_, error) => (*error).into(),
+            DeviceError::Driver(_) => Self::State(message),
             DeviceError::Lost(_) => Self::DeviceLost(message),
             DeviceError::Compile(_) | DeviceError::Fault(_) | DeviceError::Internal(_) => {
                 Self::Internal(message)

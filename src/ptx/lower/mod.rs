@@ -18,6 +18,7 @@ mod matrix;
 mod memory;
 mod modifiers;
 mod operands;
+mod outline;
 mod parameters;
 mod scope;
 mod special;
@@ -38,6 +39,7 @@ use super::{Result, fail, limits};
 use crate::ir::{Builder, Function, Parameter, Span, Variable};
 
 pub use linker::kernel;
+pub use outline::outline;
 pub use table::{lowered_opcodes, refused_instructions};
 
 struct Lowerer<'a> {
