@@ -78,8 +78,8 @@ impl Work for Arc<Graph> {
 
     fn conclude(&self) -> Result<(), DeviceError> {
         // Every report is taken, so that none is left for the next replay.
-        self.calls.iter().zip(0..).fold(Ok(()), |earlier, (call, step)| {
-            earlier.and(call.conclude().map_err(|error| DeviceError::InStep(step, error.into())))
-        })
+        let outcomes = self.calls.iter().map(Call::conclude).enumerate();
+        let first = outcomes.filter_map(|(step, it)| Some((step, it.err()?))).min_by_key(|it| it.0);
+        first.map_or(Ok(()), |(step, error)| Err(DeviceError::InStep(step, error.into())))
     }
 }

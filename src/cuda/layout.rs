@@ -121,7 +121,7 @@ impl Layout {
         host: &mut dyn HostMemory,
         at: usize,
         length: usize,
-        visit: &(dyn Fn(&Piece, (usize, usize), *mut u8) + Sync),
+        visit: &(impl Fn(&Piece, (usize, usize), *mut u8) + Sync),
     ) -> Result<(), DeviceError> {
         let parts = length.div_ceil(PART_BYTES);
         let copiers = if parts > 2 { COPIERS.as_ref() } else { None };

@@ -1,5 +1,7 @@
 //! The native methods of a launch. Each runs one slice, so no pin outlives a return to Java.
 
+use std::sync::Arc;
+
 use jni::EnvUnowned;
 use jni::sys::{jclass, jint, jlongArray, jobjectArray};
 use smallvec::SmallVec;
@@ -10,16 +12,20 @@ use super::frame::Frame;
 use super::memory::{self, JavaMemory, Object};
 use super::raw::{RawArray, RawEnv};
 use super::staging::Staged;
-use crate::runtime::{Error, Handle, HostArgument, Launch, Outcome, Primitive};
+use crate::runtime::{
+    Error, GridRequest, Handle, HostArgument, Kernel, Launch, Outcome, Primitive, Turn, Values,
+};
 
 /// What Java gets instead of a handle when nothing is left to run.
-const FINISHED: Handle = 0;
+pub const FINISHED: Handle = 0;
 
 /// All that a launch keeps from one native call to the next. It holds no Java reference.
 pub struct Suspended {
     launch: Launch,
     host: SmallVec<[HostArgument; 4]>,
     staged: Vec<Staged>,
+    /// Its place in a stream.
+    _turn: Option<Turn>,
 }
 
 impl Suspended {
@@ -60,6 +66,58 @@ unsafe fn frame_array(env: RawEnv<'_>, frame: jlongArray, length: jint) -> RawAr
     unsafe { RawArray::new(env, frame, Primitive::Long, length as usize * 8) }
 }
 
+/// Reads a call as Java packed it, and lets `next` go on with it.
+///
+/// # Safety
+///
+/// `Launch.java` passes the frame's length, and the `memory` that it filled along with the frame
+/// and keeps to itself.
+#[inline(always)]
+unsafe fn with_call<T: Default>(
+    env: EnvUnowned<'_>,
+    (frame, length, memory): (jlongArray, jint, jobjectArray),
+    next: impl FnOnce(&State, Call<'_, '_>) -> Result<T, Error>,
+) -> T {
+    enter_raw(env, |env| {
+        let state = State::get()?;
+        // SAFETY: the caller's promise.
+        let frame = unsafe { frame_array(env, frame, length) };
+        let call = Frame::read(&frame);
+        let kernel = state.registry.kernel(call.kernel())?;
+        let mut values = call.values(&state.registry, &kernel)?;
+        // SAFETY: the caller's promise.
+        let objects = unsafe { memory::objects(env, memory, &values.host) }?;
+        let (grid, values) = (&call.grid(), &mut values);
+        next(state, Call { kernel, grid, values, frame: &frame, objects: &objects })
+    })
+}
+
+struct Call<'a, 'local> {
+    kernel: Arc<Kernel>,
+    grid: &'a GridRequest,
+    values: &'a mut Values,
+    frame: &'a RawArray<'local>,
+    objects: &'a [Object<'local>],
+}
+
+impl Call<'_, '_> {
+    #[inline(always)]
+    fn check(self) -> Result<Suspended, Error> {
+        let launch = self.kernel.start(self.grid, self.values, &mut struct_reader(self.objects))?;
+        let host = std::mem::take(&mut self.values.host);
+        Ok(Suspended { launch, host, staged: Vec::new(), _turn: None })
+    }
+}
+
+/// Reads the `byte[]`s that are passed by value.
+fn struct_reader(objects: &[Object<'_>]) -> impl FnMut(u32, &mut [u8]) {
+    |index, bytes| {
+        if let Object::Array(array) = &objects[index as usize] {
+            array.read(0, bytes);
+        }
+    }
+}
+
 #[unsafe(no_mangle)]
 unsafe extern "system" fn Java_dev_sunda_Native_start(
     env: EnvUnowned<'_>,
@@ -68,23 +126,51 @@ unsafe extern "system" fn Java_dev_sunda_Native_start(
     length: jint,
     memory: jobjectArray,
 ) -> Handle {
-    enter_raw(env, |env| {
-        let state = State::get()?;
-        // SAFETY: `Launch.java` passes the frame's length.
-        let frame = unsafe { frame_array(env, frame, length) };
-        let call = Frame::read(&frame);
-        let kernel = state.registry.kernel(call.kernel())?;
-        let mut values = call.values(&state.registry, &kernel)?;
-        // SAFETY: `Launch.java` filled `memory` along with the frame, and keeps it to itself.
-        let objects = unsafe { memory::objects(env, memory, &values.host) }?;
-        let launch = kernel.start(&call.grid(), &mut values, &mut |index, bytes| {
-            if let Object::Array(array) = &objects[index as usize] {
-                array.read(0, bytes);
-            }
-        })?;
-        Suspended { launch, host: values.host, staged: Vec::new() }
-            .run_slice(state, &frame, &objects)
-    })
+    // SAFETY: only `Launch.java` calls this.
+    unsafe {
+        with_call(env, (frame, length, memory), |state, call| {
+            let (frame, objects) = (call.frame, call.objects);
+            call.check()?.run_slice(state, frame, objects)
+        })
+    }
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "system" fn Java_dev_sunda_Native_submit(
+    env: EnvUnowned<'_>,
+    _: jclass,
+    stream: Handle,
+    frame: jlongArray,
+    length: jint,
+    memory: jobjectArray,
+) -> Handle {
+    // SAFETY: only `Launch.java` calls this.
+    unsafe {
+        with_call(env, (frame, length, memory), |state, call| {
+            let (stream, mut suspended) = (state.registry.streams.get(stream)?, call.check()?);
+            let _turn = suspended.launch.submit(&stream)?;
+            Ok(state.suspended.insert(Suspended { _turn, ..suspended }.into()))
+        })
+    }
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "system" fn Java_dev_sunda_Native_record(
+    env: EnvUnowned<'_>,
+    _: jclass,
+    recording: Handle,
+    frame: jlongArray,
+    length: jint,
+    memory: jobjectArray,
+) {
+    // SAFETY: only `Launch.java` calls this.
+    unsafe {
+        with_call(env, (frame, length, memory), |state, call| {
+            let recording = state.registry.recordings.get(recording)?;
+            let read_bytes = &mut struct_reader(call.objects);
+            recording.lock().add(call.kernel, call.grid, call.values, read_bytes)
+        })
+    }
 }
 
 #[unsafe(no_mangle)]

@@ -148,4 +148,8 @@ unsafe impl HostMemory for JavaMemory<'_, '_> {
         self.policy.watch(|| pins.clear());
         Ok(())
     }
+
+    fn element_bytes(&self, span: u32) -> u32 {
+        self.host.get(span as usize).map_or(1, |argument| argument.element.bytes())
+    }
 }

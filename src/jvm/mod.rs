@@ -2,6 +2,7 @@
 
 mod boundary;
 mod bridge;
+mod buffers;
 mod frame;
 mod launch;
 mod memory;
@@ -10,6 +11,7 @@ mod pinning;
 mod raw;
 mod settings;
 mod staging;
+mod streams;
 
 use jni::Env;
 use once_cell::sync::OnceCell;
@@ -19,7 +21,7 @@ use self::boundary::Failure;
 use self::launch::Suspended;
 use self::pinning::PinPolicy;
 use self::settings::Settings;
-use crate::runtime::{Devices, Error, Handles, Registry};
+use crate::runtime::{Devices, Error, Handles, Registry, Task};
 
 /// There is one for each copy of the library, and so one for each class loader.
 struct State {
@@ -28,6 +30,8 @@ struct State {
     pinning: PinPolicy,
     /// Launches between two slices. They are not `Sync`, but the mutex is never locked.
     suspended: Handles<Mutex<Suspended>>,
+    /// Likewise.
+    tasks: Handles<Mutex<Box<dyn Task>>>,
 }
 
 static STATE: OnceCell<State> = OnceCell::new();
@@ -42,6 +46,7 @@ impl State {
                 devices: Devices::probe(settings.device, settings.threads),
                 registry: Registry::default(),
                 suspended: Handles::new("launch"),
+                tasks: Handles::new("task"),
             })
         })
     }

@@ -1,15 +1,14 @@
-//! The methods of `Native.java` that deal with devices, programs and buffers.
+//! The methods of `Native.java` that deal with devices and programs.
 
 use std::sync::Arc;
 
 use jni::objects::{JByteArray, JClass, JObjectArray, JString};
-use jni::sys::{jboolean, jchar, jclass, jint, jlong, jobject};
+use jni::sys::{jboolean, jclass, jint, jlong, jobject};
 use jni::{Env, EnvUnowned};
 
 use super::boundary::{enter, enter_raw};
-use super::raw::RawArray;
 use super::{Failure, State};
-use crate::runtime::{Buffer, Error, Handle, Primitive, Program, check_source_size};
+use crate::runtime::{Handle, Program, check_source_size};
 
 type Strings<'local> = JObjectArray<'local, JString<'local>>;
 
@@ -41,6 +40,21 @@ extern "system" fn Java_dev_sunda_Native_deviceNames<'local>(
     enter(env, |env| {
         let devices = State::initialize(env)?.devices.all();
         strings(env, &devices.iter().map(|device| device.name()).collect::<Vec<_>>())
+    })
+}
+
+/// One text for each component of `GpuStatus`, which is empty for false or absent.
+#[unsafe(no_mangle)]
+extern "system" fn Java_dev_sunda_Native_gpuStatus<'local>(
+    env: EnvUnowned<'local>,
+    _: JClass<'local>,
+) -> Strings<'local> {
+    enter(env, |env| {
+        let status = State::initialize(env)?.devices.gpu_status();
+        let [present, initialized] =
+            [status.is_hardware_present, status.is_initialized].map(|it| it.then(|| "yes".into()));
+        let texts = [present, status.driver, initialized, status.why_no_gpu];
+        strings(env, &texts.map(Option::unwrap_or_default))
     })
 }
 
@@ -151,83 +165,6 @@ extern "system" fn Java_dev_sunda_Native_openVariable<'local>(
         let variable = registry.with_program(program, |program| program.variable(&name))??;
         Ok(registry.buffers.insert(Arc::new(variable)))
     })
-}
-
-#[unsafe(no_mangle)]
-extern "system" fn Java_dev_sunda_Native_openBuffer(
-    env: EnvUnowned<'_>,
-    _: jclass,
-    device: jint,
-    element: jchar,
-    bytes: jlong,
-) -> Handle {
-    enter_raw(env, |_| {
-        let state = State::get()?;
-        let device = &state.devices.all()[device as usize];
-        let buffer = Buffer::allocate(device, Primitive::from_letter(element as u8), bytes as u64)?;
-        Ok(state.registry.buffers.insert(Arc::new(buffer)))
-    })
-}
-
-#[unsafe(no_mangle)]
-extern "system" fn Java_dev_sunda_Native_closeBuffer(
-    env: EnvUnowned<'_>,
-    _: jclass,
-    buffer: Handle,
-) {
-    enter_raw(env, |_| State::get()?.registry.buffers.remove(buffer).map(drop));
-}
-
-#[unsafe(no_mangle)]
-extern "system" fn Java_dev_sunda_Native_bufferBytes(
-    env: EnvUnowned<'_>,
-    _: jclass,
-    buffer: Handle,
-) -> u64 {
-    enter_raw(env, |_| Ok(State::get()?.registry.buffers.get(buffer)?.memory.bytes()))
-}
-
-#[unsafe(no_mangle)]
-extern "system" fn Java_dev_sunda_Native_bufferAddress(
-    env: EnvUnowned<'_>,
-    _: jclass,
-    buffer: Handle,
-) -> u64 {
-    enter_raw(env, |_| Ok(State::get()?.registry.buffers.get(buffer)?.memory.address()))
-}
-
-/// Goes through a small chunk, so that nothing is pinned while a device is waited for.
-#[unsafe(no_mangle)]
-unsafe extern "system" fn Java_dev_sunda_Native_copy(
-    env: EnvUnowned<'_>,
-    _: jclass,
-    buffer: Handle,
-    array: jobject,
-    element: jchar,
-    length: jint,
-    to_device: jboolean,
-) {
-    enter_raw(env, |env| {
-        let buffer = State::get()?.registry.buffers.get(buffer)?;
-        let element = Primitive::from_letter(element as u8).expect("a primitive's letter");
-        buffer.check_copy(element, length as usize)?;
-        let bytes = buffer.memory.bytes() as usize;
-        // SAFETY: `DeviceBuffer.java` passes the array's own type and length, which make `bytes`.
-        let array = unsafe { RawArray::new(env, array, element, bytes) };
-        let mut scratch = vec![0; bytes.min(RawArray::CHUNK_BYTES)];
-        for offset in (0..bytes).step_by(RawArray::CHUNK_BYTES) {
-            let chunk = &mut scratch[..RawArray::CHUNK_BYTES.min(bytes - offset)];
-            if to_device {
-                array.read(offset, chunk);
-                buffer.memory.write(offset as u64, chunk)?;
-            } else {
-                buffer.memory.read(offset as u64, chunk)?;
-                array.write(offset, chunk);
-            }
-        }
-        log::debug!("copied {bytes} bytes {} the device", if to_device { "to" } else { "from" });
-        Ok::<_, Error>(())
-    });
 }
 
 #[unsafe(no_mangle)]

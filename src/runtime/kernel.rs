@@ -7,8 +7,9 @@ use smallvec::SmallVec;
 use super::descriptor::Descriptor;
 use super::geometry::GridRules;
 use super::signature::{ReadBytes, Signature, result_bytes};
-use super::{Error, FaultReport, GridRequest, Program, Scalar, Values};
-use crate::device::{self, Device, DeviceError, HostMemory, HostSpan, Progress};
+use super::{Error, FaultReport, GridRequest, Program, Scalar, Stream, Turn, Values};
+use crate::device::{self, Device, DeviceError, HostMemory, HostSpan, Progress, Step};
+use crate::passes::usage::Usage;
 use crate::{ir, passes};
 
 pub struct Kernel {
@@ -27,9 +28,7 @@ impl Kernel {
         descriptor: Option<Descriptor>,
     ) -> Result<Self, Error> {
         let module = program.module.clone();
-        let mut kernel = module.lower(name).map_err(|error| Error::locate(error, &*module))?;
-        passes::prepare(&mut kernel);
-        let usage = passes::usage::summarize(&kernel, module.globals());
+        let (kernel, usage) = analyze(program, name).map_err(|e| Error::locate(e, &*module))?;
         let signature = Signature::new(&kernel, &usage, module.pointer_type(), descriptor)?;
         let rules = GridRules {
             required_block: kernel.required_block,
@@ -41,6 +40,10 @@ impl Kernel {
         let code = program.loaded.clone().kernel(Arc::new(kernel));
         let code = code.map_err(|error| Error::locate(error, &*module))?;
         Ok(Self { device: program.device.clone(), module, code, signature, rules })
+    }
+
+    pub(super) fn device(&self) -> &Arc<dyn Device> {
+        &self.device
     }
 
     /// An error about an argument, which names its parameter.
@@ -75,8 +78,20 @@ impl Kernel {
         Ok(Launch { work, kernel: self, result: 0 })
     }
 
+    /// Checks a launch that is to be made later. `None` if it has no work.
+    pub(super) fn step(
+        &self,
+        request: &GridRequest,
+        values: &mut Values,
+        read_bytes: ReadBytes<'_>,
+    ) -> Result<Option<Step>, Error> {
+        let arguments = self.signature.bind(&self.device, values, read_bytes)?;
+        let grid = self.rules.resolve(self.signature.kernel(), request)?;
+        Ok(grid.map(|grid| Step { kernel: self.code.clone(), grid, arguments }))
+    }
+
     #[cold]
-    fn explain(&self, error: DeviceError) -> Error {
+    pub(super) fn explain(&self, error: DeviceError) -> Error {
         let DeviceError::Fault(fault) = error else {
             return Error::locate(error, &*self.module);
         };
@@ -86,6 +101,24 @@ impl Kernel {
         report.parameter = index.map(|index| self.signature.parameter(index as usize));
         Error::Fault(Box::new(report))
     }
+}
+
+/// A kernel that only the device's driver understands is taken to write through every parameter.
+fn analyze(program: &Program, name: &str) -> Result<(ir::Kernel, Usage), ir::CompileError> {
+    let (mut kernel, is_opaque) = match program.module.lower(name) {
+        Ok(kernel) => (kernel, false),
+        Err(error) => {
+            log::debug!("could not lower `{name}`: {error}");
+            program.loaded.excuse(error)?;
+            (program.module.outline(name)?, true)
+        }
+    };
+    if !is_opaque {
+        passes::prepare(&mut kernel);
+    }
+    let mut usage = passes::usage::summarize(&kernel, program.module.globals());
+    usage.parameters.iter_mut().for_each(|parameter| parameter.written |= is_opaque);
+    Ok((kernel, usage))
 }
 
 /// A launch in progress, which keeps its kernel and buffers alive. Dropping it cancels it.
@@ -102,6 +135,14 @@ pub enum Outcome {
 }
 
 impl Launch {
+    /// Puts the launch, which has not been advanced, at the end of a stream.
+    pub fn submit(&mut self, stream: &Arc<Stream>) -> Result<Option<Turn>, Error> {
+        stream.submit(&self.kernel.device, |queue| {
+            let outcome = self.work.as_mut().map_or(Ok(true), |work| work.enqueue(queue));
+            outcome.map_err(|error| self.kernel.explain(error))
+        })
+    }
+
     /// Runs one slice.
     pub fn advance(&mut self, host: &mut dyn HostMemory) -> Result<Outcome, Error> {
         let result_type = self.kernel.signature.result();
@@ -141,5 +182,9 @@ unsafe impl HostMemory for WithResult<'_> {
             let all: SmallVec<[HostSpan; 8]> = spans.iter().copied().chain([cell]).collect();
             visit(&all);
         })
+    }
+
+    fn element_bytes(&self, span: u32) -> u32 {
+        self.host.element_bytes(span)
     }
 }

@@ -69,13 +69,14 @@ impl Program {
 
     /// The memory of a global or constant variable.
     pub fn variable(&self, name: &str) -> Result<Buffer, Error> {
+        self.device.check()?;
         let variables =
             || self.module.globals().iter().filter(|(_, v)| v.space != ir::Space::Shared);
         let found = variables().find(|(_, variable)| variable.name == name);
         let memory = found.and_then(|(id, _)| self.loaded.variable(id)).ok_or_else(|| {
             not_found("variable", name, variables().map(|(_, v)| v.name.clone()).collect())
         })?;
-        Ok(Buffer { device: self.device.clone(), memory, element: None })
+        Ok(Buffer { device: self.device.clone(), memory, element: None, is_mapped: false })
     }
 }
 

@@ -7,10 +7,14 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Buffer, Error, Handle, Handles, Kernel, Program};
+use super::{Buffer, Error, Event, Handle, Handles, Kernel, Program, Recording, Sequence, Stream};
 
 pub struct Registry {
     pub buffers: Handles<Arc<Buffer>>,
+    pub streams: Handles<Arc<Stream>>,
+    pub events: Handles<Arc<Event>>,
+    pub recordings: Handles<Arc<Mutex<Recording>>>,
+    pub sequences: Handles<Arc<Sequence>>,
     programs: Handles<Arc<OpenProgram>>,
     kernels: Handles<Arc<Kernel>>,
     /// The kernels that belong to no open program.
@@ -27,6 +31,10 @@ impl Default for Registry {
     fn default() -> Self {
         Self {
             buffers: Handles::new("DeviceBuffer"),
+            streams: Handles::new("stream"),
+            events: Handles::new("event"),
+            recordings: Handles::new("recording"),
+            sequences: Handles::new("sequence"),
             programs: Handles::new("program"),
             kernels: Handles::new("kernel"),
             standalone: Mutex::default(),

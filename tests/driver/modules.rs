@@ -19,8 +19,7 @@ use sunda::{passes, ptx};
 
 use crate::memory::ON_DEVICE;
 use crate::{
-    CPU, DEFAULT_SHARED_BYTES, INVALID_VALUE, MAX_SHARED_BYTES, Status, Table, require, streams,
-    version,
+    CPU, DEFAULT_SHARED_BYTES, INVALID_VALUE, MAX_SHARED_BYTES, Table, require, streams, version,
 };
 
 const INVALID_PTX: u32 = 218;

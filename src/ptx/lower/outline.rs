@@ -34,7 +34,6 @@ pub fn outline(module: &Module, start: Span) -> Result<Kernel> {
     for (id, _) in module.globals.iter().filter(|(_, v)| v.size.is_none() && mentions(&v.name)) {
         b.emit(Op::GlobalAddress(id), Type::I32, &[]);
     }
-    drop(b);
     let Token { text: name, span, .. } = header.name;
     Ok(Kernel {
         name: name.to_owned(),

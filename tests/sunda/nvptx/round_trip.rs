@@ -67,6 +67,10 @@ impl Device for RoundTrip {
     fn allocate(&self, bytes: u64) -> Result<Arc<dyn Buffer>, DeviceError> {
         self.cpu.allocate(bytes)
     }
+
+    fn stream(&self) -> Result<Arc<dyn sunda::device::Stream>, DeviceError> {
+        self.cpu.stream()
+    }
 }
 
 struct Translated {

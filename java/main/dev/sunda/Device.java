@@ -9,6 +9,8 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Objects;
+import java.util.Optional;
+import java.util.function.Consumer;
 
 /** Something that runs kernels. */
 public final class Device {
@@ -61,12 +63,27 @@ public final class Device {
         return all;
     }
 
+    /** Says whether {@link #preferred()} is a GPU, and why not. */
+    public static GpuStatus gpuStatus() {
+        String[] texts = Native.gpuStatus();
+        return new GpuStatus(!texts[0].isEmpty(), unlessEmpty(texts[1]), !texts[2].isEmpty(), unlessEmpty(texts[3]));
+    }
+
+    private static Optional<String> unlessEmpty(String text) {
+        return text.isEmpty() ? Optional.empty() : Optional.of(text);
+    }
+
+    /** A GPU checks no bounds, and cannot stop a running kernel. */
+    public boolean isGpu() {
+        return number != 0;
+    }
+
     /** A description of the hardware. */
     public String name() {
         return name;
     }
 
-    /** How many cores run kernels. */
+    /** How many cores, or multiprocessors of a GPU, run kernels. */
     public int processors() {
         return Native.processors(number);
     }
@@ -103,16 +120,35 @@ public final class Device {
     /** Zeroed memory, which stands for an array of any type. */
     public DeviceBuffer allocate(long bytes) {
         Grid.requireSize(bytes, "bytes");
-        return new DeviceBuffer(Native.openBuffer(number, Primitives.NONE, bytes));
+        return new DeviceBuffer(Native.openBuffer(number, Primitives.NONE, bytes, false));
+    }
+
+    /**
+     * Zeroed host memory that Java, through {@link DeviceBuffer#asByteBuffer()}, and a running kernel share with no
+     * copy. A GPU reaches it over its bus, which is slower than its own memory.
+     */
+    public DeviceBuffer allocateMapped(long bytes) {
+        Grid.requireSize(bytes, "bytes");
+        return new DeviceBuffer(Native.openBuffer(number, Primitives.NONE, bytes, true));
     }
 
     /** Copies an array of any primitive type to a new buffer. */
     public DeviceBuffer upload(Object array) {
         char element = DeviceBuffer.elementOf(array);
         long bytes = (long) Array.getLength(array) * Primitives.bytes(element);
-        DeviceBuffer buffer = new DeviceBuffer(Native.openBuffer(number, element, bytes));
+        DeviceBuffer buffer = new DeviceBuffer(Native.openBuffer(number, element, bytes, false));
         buffer.copyFrom(array);
         return buffer;
+    }
+
+    /** An order of work that runs while its caller goes on. */
+    public DeviceStream newStream() {
+        return new DeviceStream(Native.openStream(number));
+    }
+
+    /** Makes a sequence of the launches that {@code launches} gives its recorder. None runs yet. */
+    public Sequence record(Consumer<Sequence.Recorder> launches) {
+        return Sequence.record(number, launches);
     }
 
     @Override

@@ -3,6 +3,8 @@ package dev.sunda;
 import java.lang.ref.Cleaner;
 import java.lang.ref.Reference;
 import java.lang.reflect.Array;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
 
 /** Memory that stays on a device between launches. As an argument, it is a pointer to its first byte. */
 public final class DeviceBuffer implements AutoCloseable {
@@ -39,26 +41,98 @@ public final class DeviceBuffer implements AutoCloseable {
         }
     }
 
-    /** Fills a primitive array of the buffer's size and, if it was uploaded from one, of that type. */
-    public void copyTo(Object array) {
-        copy(array, false);
+    /** A part of the same memory, in bytes. The memory lives until both the whole and every slice are closed. */
+    public DeviceBuffer slice(long offset, long bytes) {
+        Grid.requireSize(offset, "offset");
+        Grid.requireSize(bytes, "bytes");
+        try {
+            return new DeviceBuffer(Native.openSlice(handle, offset, bytes));
+        } finally {
+            Reference.reachabilityFence(this);
+        }
     }
 
-    /** Fills the buffer from an array such as {@link #copyTo} takes. */
-    public void copyFrom(Object array) {
-        copy(array, true);
-    }
-
-    private void copy(Object array, boolean toDevice) {
-        Native.copy(handle, array, elementOf(array), Array.getLength(array), toDevice);
+    /** Repeats a primitive value, which is widened to the buffer's type if that was uploaded from an array. */
+    public void fill(Object value) {
+        char type = Primitives.ofBox(value);
+        if (type == Primitives.NONE) {
+            throw new IllegalArgumentException("value must be a primitive, not " + typeOf(value));
+        }
+        Native.fill(handle, type, Primitives.unbox(type, value));
         Reference.reachabilityFence(this);
+    }
+
+    /**
+     * Fills a primitive array, or a buffer of any device, that has this buffer's size and, if it was uploaded from an
+     * array, that type. Buffers may overlap.
+     */
+    public void copyTo(Object target) {
+        copyWhole(target, false);
+    }
+
+    /** Fills the buffer from an array or a buffer such as {@link #copyTo(Object)} takes. */
+    public void copyFrom(Object source) {
+        copyWhole(source, true);
+    }
+
+    /** Copies from {@code offset} bytes into the buffer to {@code length} elements of an array, from {@code index}. */
+    public void copyTo(long offset, Object array, int index, int length) {
+        copy(offset, array, index, length, false);
+    }
+
+    /** The reverse of {@link #copyTo(long, Object, int, int)}. */
+    public void copyFrom(long offset, Object array, int index, int length) {
+        copy(offset, array, index, length, true);
+    }
+
+    private void copyWhole(Object other, boolean inward) {
+        if (other instanceof DeviceBuffer buffer) {
+            Native.copyBuffer(inward ? buffer.handle : handle, inward ? handle : buffer.handle);
+            Reference.reachabilityFence(buffer);
+            Reference.reachabilityFence(this);
+        } else {
+            Native.checkWholeCopy(handle, elementOf(other), Array.getLength(other));
+            copy(0, other, 0, Array.getLength(other), inward);
+        }
+    }
+
+    private void copy(long offset, Object array, int index, int length, boolean inward) {
+        char element = elementOf(array);
+        Grid.requireSize(offset, "offset");
+        if (index < 0 || length < 0 || length > Array.getLength(array) - index) {
+            throw new IllegalArgumentException(
+                    length + " elements at index " + index + " do not fit an array of " + Array.getLength(array));
+        }
+        Native.copy(handle, offset, array, element, index, length, inward);
+        Reference.reachabilityFence(this);
+    }
+
+    /**
+     * The memory of a buffer from {@link Device#allocateMapped}, in native byte order. The view keeps the memory alive
+     * until it is collected, even if the buffer is closed.
+     *
+     * @throws IllegalStateException if the buffer is not mapped, or has 2 GB or more
+     */
+    public ByteBuffer asByteBuffer() {
+        DeviceBuffer keeper = slice(0, bytes());
+        try {
+            ByteBuffer view = Native.view(keeper.handle);
+            Device.CLEANER.register(view, keeper::close);
+            return view.order(ByteOrder.nativeOrder());
+        } catch (RuntimeException e) {
+            keeper.close();
+            throw e;
+        }
+    }
+
+    private static String typeOf(Object object) {
+        return object == null ? "null" : object.getClass().getTypeName();
     }
 
     static char elementOf(Object array) {
         char element = Primitives.ofArray(array);
         if (element == Primitives.NONE) {
-            String found = array == null ? "null" : array.getClass().getTypeName();
-            throw new IllegalArgumentException("array must be an array of primitives, not " + found);
+            throw new IllegalArgumentException("array must be an array of primitives, not " + typeOf(array));
         }
         return element;
     }

@@ -17,6 +17,10 @@ public final class Kernel {
         this.handle = handle;
     }
 
+    long handle() {
+        return handle;
+    }
+
     /** The name by which it was asked for. */
     public String name() {
         return name;

@@ -5,18 +5,13 @@ import java.lang.reflect.Array;
 import java.nio.Buffer;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.concurrent.CancellationException;
-import java.util.concurrent.locks.LockSupport;
 
 /** One call of a kernel: packs its arguments as {@code src/jvm/frame.rs} reads them, and runs its slices. */
-final class Launch {
-    static final long NO_TIMEOUT = Long.MAX_VALUE;
-
+final class Launch extends Work {
     /** More than any GPU takes. Finding aliases takes time that grows with the square of this. */
     private static final int MAX_ARGUMENTS = 8192;
 
-    /** Long enough that the carrier is given to another virtual thread. */
-    private static final long PARK_NANOS = 50_000;
+    private static final long NOT_STARTED = 0;
 
     private static final int RESULT_TYPE = 0;
     private static final int RESULT_BITS = 1;
@@ -44,7 +39,14 @@ final class Launch {
     /** Those direct buffers whose memory an arena could free. */
     private List<Buffer> inSegments;
 
-    private Launch(long kernel, Grid grid, Object[] args) {
+    Launch(long kernel, Grid grid, Object[] args, long timeoutNanos) {
+        super(timeoutNanos);
+        if (args == null) {
+            throw new IllegalArgumentException("args is null; write (Object) null to pass one null pointer");
+        }
+        if (args.length > MAX_ARGUMENTS) {
+            throw new IllegalArgumentException("a launch has at most " + MAX_ARGUMENTS + " arguments");
+        }
         frame = new long[ARGUMENTS + WORDS_PER_ARGUMENT * args.length];
         frame[KERNEL] = kernel;
         grid.pack(frame, GRID);
@@ -54,55 +56,47 @@ final class Launch {
     }
 
     static Object run(long kernel, Grid grid, Object[] args, long timeoutNanos) {
-        long start = timeoutNanos == NO_TIMEOUT ? 0 : System.nanoTime();
-        if (args == null) {
-            throw new IllegalArgumentException("args is null; write (Object) null to pass one null pointer");
-        }
-        if (args.length > MAX_ARGUMENTS) {
-            throw new IllegalArgumentException("a launch has at most " + MAX_ARGUMENTS + " arguments");
-        }
-        Launch launch = new Launch(kernel, grid, args);
-        if (launch.inSegments == null) {
-            launch.runSlices(start, timeoutNanos);
-        } else {
-            Segments.whileHolding(launch.inSegments, () -> launch.runSlices(start, timeoutNanos));
-        }
+        Object result = new Launch(kernel, grid, args, timeoutNanos).finish(NOT_STARTED);
         // A DeviceBuffer is packed as a bare handle, which the cleaner could otherwise close.
         Reference.reachabilityFence(args);
-        return Primitives.box((char) launch.frame[RESULT_TYPE], launch.frame[RESULT_BITS]);
+        return result;
     }
 
-    private void runSlices(long start, long timeoutNanos) {
-        checkCancelled(start, timeoutNanos);
-        long rest = Native.start(frame, frame.length, memory);
-        if (rest == 0) {
-            return;
+    /** Checks the launch and puts it in a stream. Gives what {@link #finish} takes. */
+    long submit(long stream) {
+        return Native.submit(stream, frame, frame.length, memory);
+    }
+
+    void record(long recording) {
+        Native.record(recording, frame, frame.length, memory);
+    }
+
+    @Override
+    Object finish(long submitted) {
+        if (inSegments == null) {
+            runFrom(submitted);
+        } else {
+            Segments.whileHolding(inSegments, () -> runFrom(submitted));
         }
-        try {
-            // Thread.isVirtual came after Java 17.
-            boolean virtual = "java.lang.VirtualThread"
-                    .equals(Thread.currentThread().getClass().getName());
-            while (rest != 0) {
-                if (virtual) {
-                    LockSupport.parkNanos(PARK_NANOS);
-                }
-                checkCancelled(start, timeoutNanos);
-                rest = Native.resume(rest, frame, frame.length, memory);
-            }
-        } finally {
-            if (rest != 0) {
-                Native.cancel(rest);
-            }
+        return Primitives.box((char) frame[RESULT_TYPE], frame[RESULT_BITS]);
+    }
+
+    private void runFrom(long submitted) {
+        checkCancelled();
+        long rest = submitted == NOT_STARTED ? Native.start(frame, frame.length, memory) : submitted;
+        if (rest != 0) {
+            runSlices(rest);
         }
     }
 
-    private static void checkCancelled(long start, long timeoutNanos) {
-        if (Thread.currentThread().isInterrupted()) {
-            throw new CancellationException("the launch was interrupted");
-        }
-        if (timeoutNanos != NO_TIMEOUT && System.nanoTime() - start >= timeoutNanos) {
-            throw new CancellationException("the launch passed its deadline of " + timeoutNanos / 1e6 + " ms");
-        }
+    @Override
+    long resume(long rest) {
+        return Native.resume(rest, frame, frame.length, memory);
+    }
+
+    @Override
+    void cancel(long rest) {
+        Native.cancel(rest);
     }
 
     private void pack(int index, Object arg, int count) {

@@ -2,6 +2,7 @@ package dev.sunda;
 
 import java.lang.reflect.Field;
 import java.nio.Buffer;
+import java.nio.ByteBuffer;
 
 /** The library's entry points. It checks every handle, and trusts this package for the rest. */
 final class Native {
@@ -13,6 +14,9 @@ final class Native {
 
     /** Reads the flags and probes, once. A device's number is its index here, and the CPU's is 0. */
     static native String[] deviceNames();
+
+    /** The components of {@link GpuStatus}, each empty for false or absent. */
+    static native String[] gpuStatus();
 
     static native int preferredDevice();
 
@@ -37,7 +41,9 @@ final class Native {
 
     static native long openVariable(long program, String name);
 
-    static native long openBuffer(int device, char element, long bytes);
+    static native long openBuffer(int device, char element, long bytes, boolean mapped);
+
+    static native long openSlice(long buffer, long offset, long bytes);
 
     static native void closeBuffer(long buffer);
 
@@ -45,7 +51,17 @@ final class Native {
 
     static native long bufferAddress(long buffer);
 
-    static native void copy(long buffer, Object array, char element, int length, boolean toDevice);
+    static native void fill(long buffer, char type, long bits);
+
+    static native void copyBuffer(long source, long target);
+
+    static native void checkWholeCopy(long buffer, char element, int length);
+
+    static native void copy(
+            long buffer, long offset, Object array, char element, int index, int length, boolean toDevice);
+
+    /** The buffer must stay open for as long as the view can be reached. */
+    static native ByteBuffer view(long buffer);
 
     /** Checks a launch and runs its first slice. Returns a handle to the rest, or 0 if it has ended. */
     static native long start(long[] frame, int length, Object[] memory);
@@ -54,6 +70,40 @@ final class Native {
     static native long resume(long launch, long[] frame, int length, Object[] memory);
 
     static native void cancel(long launch);
+
+    static native long openStream(int device);
+
+    static native void closeStream(long stream);
+
+    /** Like {@link #start}, but runs no slice. */
+    static native long submit(long stream, long[] frame, int length, Object[] memory);
+
+    static native long openEvent(long stream);
+
+    static native void closeEvent(long event);
+
+    /** Returns a task. */
+    static native long submitEvent(long event);
+
+    static native long nanosBetween(long start, long end);
+
+    static native long openRecording(int device);
+
+    static native void record(long recording, long[] frame, int length, Object[] memory);
+
+    static native void closeRecording(long recording);
+
+    static native long openSequence(long recording);
+
+    static native void closeSequence(long sequence);
+
+    /** Returns a task. The stream may be 0. */
+    static native long replay(long sequence, long stream);
+
+    /** Runs a slice. Returns a handle to the rest, or 0 if the task has ended. */
+    static native long resumeTask(long task);
+
+    static native void cancelTask(long task);
 
     /** Whether a private reference field of a buffer is other than null. */
     static native boolean isSet(Buffer buffer, Field field);
