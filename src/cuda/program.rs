@@ -8,7 +8,7 @@ use super::buffer::GpuBuffer;
 use super::gpu::Gpu;
 use super::kernel::GpuKernel;
 use super::module::Module;
-use super::source::first_logged_offset;
+use super::source::{first_logged_offset, has_shared_pointer};
 use crate::codegen::nvptx::{self, Entry, Place, Ptx};
 use crate::device::{Buffer, DeviceError, Kernel, Program};
 use crate::ir::{self, CompileError, GlobalId, Span, Type};
@@ -33,6 +33,7 @@ impl GpuProgram {
     pub fn load(gpu: &'static Gpu, source: Arc<dyn ir::Module>) -> Result<Self, DeviceError> {
         // A driver that still reads 32-bit PTX could not be given 64-bit addresses for it.
         let text = source.driver_text().filter(|_| source.pointer_type() == Type::I64);
+        let text = text.filter(|text| !has_shared_pointer(text));
         let objection = match text.map(|text| Module::load(gpu, text)).transpose()? {
             Some(Ok(module)) => {
                 return Ok(Self { source, module: module.into(), translation: None });
@@ -40,7 +41,8 @@ impl GpuProgram {
             Some(Err(objection)) => Some(objection),
             None => None,
         };
-        log::debug!("translating for {}; {}", gpu.name, objection.as_deref().unwrap_or("it must"));
+        objection.iter().for_each(|objection| log::debug!("{objection}"));
+        log::debug!("translating the program for {}", gpu.name);
         let translation = Translation::new(gpu, &*source, objection)?;
         let module = Module::load(gpu, &translation.ptx.text)?.map_err(|log| {
             let logged = text.zip(translation.objection.as_deref());

@@ -12,6 +12,12 @@ pub fn in_ascii(text: &str) -> String {
     text.replace("\r\n", "\n").chars().map(plain).collect()
 }
 
+/// Whether a kernel takes a pointer to shared memory, as OpenCL's do. Callers give it as an offset,
+/// which only a translation can turn into an address.
+pub fn has_shared_pointer(text: &str) -> bool {
+    text.split(".ptr").skip(1).any(|rest| rest.trim_start().starts_with(".shared"))
+}
+
 /// The newest PTX that a driver reads.
 pub fn newest_isa(Version { major, minor }: Version) -> Version {
     // CUDA 12.6 brought no new PTX.

@@ -94,7 +94,7 @@ public final class Device {
      * @throws KernelCompileException if the program is malformed
      */
     public Program load(byte[] code) {
-        return new Program(Native.openProgram(number, Objects.requireNonNull(code, "code")));
+        return new Program(this, Native.openProgram(number, Objects.requireNonNull(code, "code")));
     }
 
     /** Loads a program from its text. */

@@ -7,12 +7,19 @@ import java.util.Objects;
 
 /** Kernels and their variables, loaded on one device. */
 public final class Program implements AutoCloseable {
+    private final Device device;
     private final long handle;
     private final Cleaner.Cleanable cleanable;
 
-    Program(long handle) {
+    Program(Device device, long handle) {
+        this.device = device;
         this.handle = handle;
         cleanable = Device.CLEANER.register(this, new Closer(handle));
+    }
+
+    /** Where it is loaded. */
+    public Device device() {
+        return device;
     }
 
     /** The names of the kernels, in the order of the source. */

@@ -1,5 +1,7 @@
 package dev.sunda.test;
 
+import dev.sunda.Device;
+import dev.sunda.DeviceBuffer;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.UncheckedIOException;
@@ -52,16 +54,24 @@ final class Fixtures {
     }
 
     /** Through which a test learns that {@code count_until} is running, and ends it. */
-    record Gate(ByteBuffer memory) {
+    record Gate(DeviceBuffer memory, ByteBuffer view) {
         private static final VarHandle INTS =
                 MethodHandles.byteBufferViewVarHandle(int[].class, ByteOrder.nativeOrder());
 
         Gate() {
-            this(direct(2 * Integer.BYTES));
+            this(Device.cpu());
+        }
+
+        Gate(Device device) {
+            this(device.allocateMapped(2 * Integer.BYTES));
+        }
+
+        private Gate(DeviceBuffer memory) {
+            this(memory, memory.asByteBuffer());
         }
 
         void awaitRunning() throws InterruptedException {
-            while ((int) INTS.getVolatile(memory, 0) == 0) {
+            while ((int) INTS.getVolatile(view, 0) == 0) {
                 Thread.sleep(1);
             }
         }
@@ -78,7 +88,7 @@ final class Fixtures {
         }
 
         void open() {
-            INTS.setVolatile(memory, Integer.BYTES, 1);
+            INTS.setVolatile(view, Integer.BYTES, 1);
         }
     }
 }

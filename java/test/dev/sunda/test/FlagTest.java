@@ -3,67 +3,25 @@ package dev.sunda.test;
 import static dev.sunda.test.OnEveryDevice.assertMentions;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
-import static org.junit.jupiter.api.Assertions.assertTrue;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import dev.sunda.Device;
-import java.io.File;
-import java.io.IOException;
 import java.net.URL;
 import java.net.URLClassLoader;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.ArrayList;
 import java.util.List;
-import java.util.concurrent.TimeUnit;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.condition.EnabledForJreRange;
-import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** Tests that need a JVM of their own. */
-@Tag("forked")
-class FlagTest {
-    private static final String TRACE = "-Dsunda.TraceGPUInteraction=true ";
+class FlagTest extends Forked {
     private static final URL JAR =
             Device.class.getProtectionDomain().getCodeSource().getLocation();
-
-    @TempDir
-    Path folder;
-
-    /** Runs a JVM in {@code directory}, checks its exit status, and returns all that it printed. */
-    private String java(File directory, int status, String arguments) throws IOException, InterruptedException {
-        List<String> command = new ArrayList<>(List.of(
-                Path.of(System.getProperty("java.home"), "bin", "java").toString(),
-                "--class-path=" + System.getProperty("java.class.path"),
-                "-Djava.io.tmpdir=" + Files.createDirectories(folder.resolve("tmp"))));
-        if (!arguments.contains("native-access")) {
-            command.add("--enable-native-access=ALL-UNNAMED");
-        }
-        command.addAll(List.of(arguments.trim().split(" +")));
-        Path log = folder.resolve("log");
-        Process jvm = new ProcessBuilder(command)
-                .directory(directory)
-                .redirectErrorStream(true)
-                .redirectOutput(log.toFile())
-                .start();
-        try {
-            assertTrue(jvm.waitFor(1, TimeUnit.MINUTES), "the JVM hung");
-        } finally {
-            jvm.destroyForcibly();
-        }
-        String output = Files.readString(log);
-        assertEquals(status, jvm.exitValue(), output);
-        return output;
-    }
-
-    private String run(int status, String flags, String scenarios) throws IOException, InterruptedException {
-        return java(folder.toFile(), status, flags + " " + Scenarios.class.getName() + " " + scenarios);
-    }
 
     @Test
     void byDefaultNothingIsPrintedOrLeftBehind() throws Exception {
@@ -118,7 +76,9 @@ class FlagTest {
     @Test
     @EnabledForJreRange(maxVersion = 21, disabledReason = "a later G1 is not held up by pins")
     void aBusyCollectorSwitchesALaunchToCopying() throws Exception {
-        assertMentions(run(0, TRACE + "-Xmx256m -XX:+UseG1GC", "allocateFromManyThreads"), "copying arrays");
+        assertMentions(
+                run(0, TRACE + "-Dsunda.device=cpu -Xmx256m -XX:+UseG1GC", "allocateFromManyThreads"),
+                "copying arrays");
     }
 
     @Test
@@ -171,6 +131,7 @@ class FlagTest {
     }
 
     @Test
+    @Tag("sources")
     void theReadmesExampleRuns() throws Exception {
         Path demo = Path.of("java", "demo");
         String example = Files.readString(demo.resolve("Saxpy.java"));

@@ -42,7 +42,7 @@ class LifetimeTest extends OnEveryDevice {
 
     @Test
     void closingWhatALaunchUsesWaitsForItsEnd() throws Exception {
-        Gate gate = new Gate();
+        Gate gate = new Gate(device);
         DeviceBuffer counts = device.upload(new int[1]);
         Kernel kernel = kernel("count_until");
         Future<?> launch = inBackground(() -> kernel.launch(ONE, gate.memory(), counts, 0, 1, new int[1]));

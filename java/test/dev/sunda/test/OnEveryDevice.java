@@ -8,6 +8,7 @@ import dev.sunda.Device;
 import dev.sunda.Grid;
 import dev.sunda.Kernel;
 import dev.sunda.Program;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Timeout;
@@ -18,7 +19,7 @@ import org.junit.jupiter.params.provider.MethodSource;
 
 /** A subclass's tests run once for each device, with the kernels of api.cu loaded. */
 @ParameterizedClass
-@MethodSource("dev.sunda.Device#all")
+@MethodSource("dev.sunda.test.OnEveryDevice#devices")
 @Timeout(value = 60, threadMode = Timeout.ThreadMode.SEPARATE_THREAD)
 abstract class OnEveryDevice {
     static final Grid ONE = Grid.of(1).withBlock(1);
@@ -27,6 +28,11 @@ abstract class OnEveryDevice {
     Device device;
 
     Program program;
+
+    /** The run against the stand-in driver leaves out the CPU, which has had a run of its own. */
+    static Stream<Device> devices() {
+        return Device.all().stream().filter(device -> device.isGpu() || !Boolean.getBoolean("test.gpusOnly"));
+    }
 
     @BeforeEach
     void load() {
@@ -51,6 +57,10 @@ abstract class OnEveryDevice {
 
     void assumeCpu() {
         assumeTrue(device == Device.cpu(), "only the CPU checks bounds and stops a running kernel");
+    }
+
+    void assumeGpu() {
+        assumeTrue(device.isGpu(), "only a GPU has a driver");
     }
 
     static void assertRefused(Executable call, String... parts) {

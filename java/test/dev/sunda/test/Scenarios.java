@@ -50,7 +50,7 @@ final class Scenarios {
         Kernel kernel = program.kernel("count_until");
         int[] shared = new int[3 * 32];
         int[][] owned = new int[3][32];
-        List<Gate> gates = List.of(new Gate(), new Gate());
+        List<Gate> gates = List.of(new Gate(program.device()), new Gate(program.device()));
         var launches = IntStream.range(0, 2)
                 .mapToObj(
                         i -> inBackground(() -> kernel.launch(WARP, gates.get(i).memory(), shared, i, 3, owned[i])))
@@ -94,7 +94,7 @@ final class Scenarios {
     }
 
     private static void whileAKernelRuns(Program program, Work work) throws Exception {
-        Gate gate = new Gate();
+        Gate gate = new Gate(program.device());
         int[] counts = new int[32];
         int[] rounds = new int[32];
         Future<?> launch =
@@ -116,7 +116,7 @@ final class Scenarios {
     static void shareACarrier(Program program) throws Exception {
         var threads = (ExecutorService)
                 Executors.class.getMethod("newVirtualThreadPerTaskExecutor").invoke(null);
-        Gate gate = new Gate();
+        Gate gate = new Gate(program.device());
         Kernel kernel = program.kernel("count_until");
         Future<?> launch = threads.submit(() -> kernel.launch(WARP, gate.memory(), new int[32], 0, 1, new int[32]));
         gate.awaitRunning();
@@ -129,7 +129,7 @@ final class Scenarios {
         AutoCloseable shared = arena("ofShared");
         Object counts = allocate(shared);
         Object rounds = allocate(shared);
-        Gate gate = new Gate();
+        Gate gate = new Gate(program.device());
         Future<?> launch = inBackground(() -> kernel.launch(WARP, gate.memory(), counts, 0, 1, rounds));
         gate.awaitRunning();
         assertThrows(IllegalStateException.class, shared::close);
@@ -170,14 +170,14 @@ final class Scenarios {
     }
 
     /** Daemon threads are still compiling and launching when the JVM exits. */
-    static void exitWhileBusy(Program unused) throws InterruptedException {
-        Gate gate = new Gate();
+    static void exitWhileBusy(Program program) throws InterruptedException {
+        Gate gate = new Gate(program.device());
         inBackground(() -> {
             while (true) {
-                Device.cpu().load(Fixtures.API).kernel("number").launch(WARP, new int[32]);
+                program.device().load(Fixtures.API).kernel("number").launch(WARP, new int[32]);
             }
         });
-        inBackground(() -> Device.cpu().load(Fixtures.API).kernel("endless").launch(WARP, gate.memory()));
+        inBackground(() -> program.device().load(Fixtures.API).kernel("endless").launch(WARP, gate.memory()));
         gate.awaitRunning();
     }
 
