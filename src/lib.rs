@@ -6,6 +6,8 @@ pub mod ir;
 
 pub mod ptx;
 
+pub mod hsail;
+
 pub mod passes;
 
 pub mod codegen;

@@ -1,6 +1,7 @@
 //! The shape of a launch.
 
 use super::DeviceError;
+use crate::ir::Parameter;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Grid {
@@ -21,6 +22,25 @@ impl Grid {
 
     pub fn threads_per_block(&self) -> u64 {
         volume(self.block)
+    }
+
+    /// Fills in a kernel's [`Kernel::extent`](crate::ir::Kernel::extent). Without a `width`, all
+    /// blocks are whole.
+    pub fn write_extent(&self, width: Option<u64>, extent: &mut [u8]) -> Result<(), DeviceError> {
+        let sizes =
+            [0, 1, 2].map(|axis| u64::from(self.blocks[axis]) * u64::from(self.block[axis]));
+        if sizes[0] > u32::MAX.into() {
+            let problem = format!("a grid has at most {} work-items along x", u32::MAX);
+            return Err(DeviceError::InvalidArgument(problem));
+        }
+        let dimensions = sizes.iter().rposition(|&size| size > 1).unwrap_or(0) + 1;
+        for (offset, value) in [
+            (Parameter::EXTENT_WIDTH, width.unwrap_or(sizes[0]) as u32),
+            (Parameter::EXTENT_DIMENSIONS, dimensions as u32),
+        ] {
+            extent[offset as usize..][..4].copy_from_slice(&value.to_le_bytes());
+        }
+        Ok(())
     }
 
     /// Applies the limits that hold on every device.

@@ -106,6 +106,16 @@ impl Kernel {
         std::iter::once(&self.entry).chain(self.functions.values())
     }
 
+    /// The parameter of type [`ParameterType::Extent`], if the kernel counts its own threads.
+    pub fn extent(&self) -> Option<&Parameter> {
+        self.parameters.last().filter(|last| last.ty == ParameterType::Extent)
+    }
+
+    /// The parameters that a caller knows of.
+    pub fn declared_parameters(&self) -> &[Parameter] {
+        &self.parameters[..self.parameters.len() - usize::from(self.extent().is_some())]
+    }
+
     /// The size of [`Space::Argument`].
     pub fn argument_bytes(&self) -> u32 {
         self.parameters.last().map_or(0, |last| last.offset + last.size)
@@ -121,6 +131,19 @@ pub struct Parameter {
     pub size: u32,
 }
 
+impl Parameter {
+    /// The offset in an extent of the `I32` number of threads along x.
+    pub const EXTENT_WIDTH: u32 = 0;
+    /// The offset in an extent of the `I32` number of the launch's dimensions.
+    pub const EXTENT_DIMENSIONS: u32 = 4;
+
+    /// The extent that follows parameters which end at `end`.
+    pub fn extent(end: u32) -> Self {
+        let (name, ty) = ("extent".into(), ParameterType::Extent);
+        Self { name, ty, offset: end.next_multiple_of(8), size: 8 }
+    }
+}
+
 /// What the declaration of a parameter says about its contents.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ParameterType {
@@ -133,4 +156,7 @@ pub enum ParameterType {
     Pointer(Space),
     /// A struct or array, passed by value.
     Aggregate,
+    /// The exact size of the launch, which may end inside its last block. It is the last
+    /// parameter, and the runtime supplies it. The kernel itself ends the threads past that size.
+    Extent,
 }

@@ -11,9 +11,5 @@ pub const INITIALIZED_BYTES: u64 = 1 << 28;
 pub const ALIGNMENT: u64 = 1 << 16;
 /// Of one function's parameters together, and of any other `.param` variable.
 pub const PARAMETER_BYTES: u64 = 1 << 15;
-/// Of one function's `.local` variables, as on a GPU.
-pub const FRAME_BYTES: u64 = 512 << 10;
-/// What one call of a function may take with `alloca`.
-pub const ALLOCA_BYTES: u64 = 4 << 10;
 /// The IR instructions and variables of a kernel with its callees.
 pub const KERNEL_OPERATIONS: usize = 1 << 23;

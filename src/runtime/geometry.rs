@@ -1,7 +1,7 @@
 //! From the grid that a caller asks for to the one that runs.
 
 use super::Error;
-use crate::device::Grid;
+use crate::device::{Arguments, Grid};
 
 /// The block of a kernel that leaves the choice to Sunda.
 const DEFAULT_THREADS: u32 = 256;
@@ -28,6 +28,8 @@ pub struct GridRules {
     pub reads_block_id: bool,
     pub reads_y_or_z: bool,
     pub uses_dynamic_shared: bool,
+    /// The offset of the kernel's extent. With one, it runs exactly as many threads as a job has.
+    pub extent: Option<usize>,
 }
 
 impl GridRules {
@@ -56,6 +58,22 @@ impl GridRules {
         Ok((grid.block_count() > 0).then_some(grid))
     }
 
+    /// Tells a kernel that has an extent how many of the grid's threads were asked for.
+    #[inline]
+    pub fn supply_extent(
+        &self,
+        request: &GridRequest,
+        grid: Grid,
+        arguments: &mut Arguments,
+    ) -> Result<(), Error> {
+        let Some(offset) = self.extent else { return Ok(()) };
+        let width = match request.extent {
+            Extent::Covering(threads) => Some(threads),
+            Extent::Blocks(_) => None,
+        };
+        Ok(grid.write_extent(width, &mut arguments.bytes[offset..])?)
+    }
+
     /// Refuses wherever a guess would give a wrong answer silently.
     fn cover(
         &self,
@@ -63,6 +81,15 @@ impl GridRules {
         given: Option<[u32; 3]>,
         request: &GridRequest,
     ) -> Result<([u32; 3], [u32; 3]), String> {
+        if self.extent.is_some() {
+            return match given {
+                Some(block) if block[1..] != [1, 1] => Err(format!(
+                    "has work-groups of {block:?}, so a job size does not give its shape; use \
+                     Grid.of(x, y, z)"
+                )),
+                _ => Ok(self.whole_blocks(threads, given)),
+            };
+        }
         if self.reads_y_or_z {
             return Err("reads a y or z id, so a job size does not give its shape; use \
                         Grid.of(x, y, z).withBlock(x, y, z)"
@@ -87,9 +114,13 @@ impl GridRules {
                  {limit}; Grid.of launches any shape"
             ));
         }
+        Ok(self.whole_blocks(threads, given))
+    }
+
+    fn whole_blocks(&self, threads: u64, given: Option<[u32; 3]>) -> ([u32; 3], [u32; 3]) {
         let width = DEFAULT_THREADS.min(self.max_threads.unwrap_or(u32::MAX));
         let block = given.unwrap_or([width, 1, 1]);
         let blocks = threads.div_ceil(block[0].max(1).into()).try_into().unwrap_or(u32::MAX);
-        Ok(([blocks, 1, 1], block))
+        ([blocks, 1, 1], block)
     }
 }

@@ -36,6 +36,7 @@ impl Kernel {
             reads_block_id: usage.reads_block_id,
             reads_y_or_z: usage.reads_y_or_z_id,
             uses_dynamic_shared: usage.uses_dynamic_shared,
+            extent: kernel.extent().map(|extent| extent.offset as usize),
         };
         let code = program.loaded.clone().kernel(Arc::new(kernel));
         let code = code.map_err(|error| Error::locate(error, &*module))?;
@@ -61,9 +62,10 @@ impl Kernel {
     ) -> Result<Launch, Error> {
         let name = self.signature.kernel();
         log::debug!("calling `{name}`");
-        let arguments = self.signature.bind(&self.device, values, read_bytes)?;
+        let mut arguments = self.signature.bind(&self.device, values, read_bytes)?;
         let work = match self.rules.resolve(name, request)? {
             Some(grid) => {
+                self.rules.supply_extent(request, grid, &mut arguments)?;
                 log::debug!(
                     "launching `{name}` on {}: {:?} blocks of {:?} threads, {} shared bytes",
                     self.device.name(),

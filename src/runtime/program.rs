@@ -7,7 +7,7 @@ use rustc_hash::FxHashSet;
 
 use super::{Buffer, Error, Kernel, descriptor};
 use crate::device::{self, Device, on_compiler_thread};
-use crate::{ir, ptx};
+use crate::{hsail, ir, ptx};
 
 /// Positions must fit 32 bits, even where each bad byte has become a replacement character.
 const MAX_SOURCE_BYTES: u64 = 256 << 20;
@@ -25,8 +25,14 @@ pub fn check_source_size(bytes: u64) -> Result<(), Error> {
 
 /// Chooses the front end.
 fn parse(code: &[u8]) -> Result<Arc<dyn ir::Module>, Error> {
-    let text: Arc<str> = String::from_utf8_lossy(code).into();
-    ptx::parse(text.clone())
+    let text: Arc<str> = match hsail::find_brig(code) {
+        Some(start) => hsail::disassemble(code, start)
+            .map_err(|damage| Error::compile(damage.to_string(), damage.location()))?
+            .into(),
+        None => String::from_utf8_lossy(code).into(),
+    };
+    let front_end = if hsail::is_hsail(&text) { hsail::parse } else { ptx::parse };
+    front_end(text.clone())
         .map_err(|error| Error::compile(error.message, ir::Location::in_text(&text, error.span)))
 }
 
@@ -58,6 +64,7 @@ impl Program {
     /// `full_name` may end in a descriptor.
     pub fn kernel(&self, full_name: &str) -> Result<Kernel, Error> {
         let (name, descriptor) = descriptor::split(full_name)?;
+        let name = without_sigil(name);
         if !self.kernels.contains(name) {
             return Err(not_found("kernel", name, self.kernel_names()));
         }
@@ -72,12 +79,17 @@ impl Program {
         self.device.check()?;
         let variables =
             || self.module.globals().iter().filter(|(_, v)| v.space != ir::Space::Shared);
-        let found = variables().find(|(_, variable)| variable.name == name);
+        let found = variables().find(|(_, variable)| variable.name == without_sigil(name));
         let memory = found.and_then(|(id, _)| self.loaded.variable(id)).ok_or_else(|| {
             not_found("variable", name, variables().map(|(_, v)| v.name.clone()).collect())
         })?;
         Ok(Buffer { device: self.device.clone(), memory, element: None, is_mapped: false })
     }
+}
+
+/// HSAIL's leading `&` is optional.
+fn without_sigil(name: &str) -> &str {
+    name.strip_prefix('&').unwrap_or(name)
 }
 
 fn not_found(noun: &str, name: &str, mut present: Vec<String>) -> Error {

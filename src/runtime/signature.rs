@@ -49,7 +49,7 @@ impl Slot {
         let is_address = usage.address && size == pointer_bytes;
         let kind = match parameter.ty {
             _ if !matches!(size, 1 | 2 | 4 | 8) => Kind::Struct,
-            ParameterType::Aggregate => Kind::Struct,
+            ParameterType::Aggregate | ParameterType::Extent => Kind::Struct,
             ParameterType::Pointer(Space::Shared) => Kind::Integer,
             ParameterType::Pointer(_) => Kind::Exact,
             ParameterType::Float if size < 4 => Kind::Exact,
@@ -79,7 +79,7 @@ impl Slot {
         let size = self.parameter.size;
         let fits = match (self.kind, scalar.ty.is_float()) {
             (Kind::Integer | Kind::Either, false) => scalar.ty.bytes() <= size,
-            (Kind::Exact, false) => scalar.ty.bytes() == size,
+            (Kind::Exact | Kind::Struct, false) => scalar.ty.bytes() == size,
             (Kind::Float, _) | (Kind::FloatOnly | Kind::Either, true) => {
                 return scalar.widen(self.float_type()?).map(|wide| wide.bits);
             }
@@ -142,7 +142,7 @@ impl Signature {
         pointer: ir::Type,
         descriptor: Option<Descriptor>,
     ) -> Result<Self, Error> {
-        let slots = (kernel.parameters.iter().zip(&usage.parameters))
+        let slots = (kernel.declared_parameters().iter().zip(&usage.parameters))
             .map(|(parameter, usage)| Slot::new(parameter, usage, pointer.bytes()))
             .collect();
         let argument_bytes = kernel.argument_bytes() as usize;

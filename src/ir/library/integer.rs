@@ -116,6 +116,19 @@ impl Builder<'_> {
         self.undo_signed_overflow(difference, rose, b)
     }
 
+    pub fn mul_saturating(&mut self, a: Value, b: Value, signed: bool) -> Value {
+        let (low, high) = (self.mul(a, b), self.mul_high(a, b, signed));
+        if !signed {
+            let overflowed = self.compare_with(Predicate::NotEqual, high, 0);
+            return self.replace_if(overflowed, u64::MAX, low);
+        }
+        let ty = self.type_of(a);
+        let [low_sign, sign] = [low, high].map(|half| self.shift_right(half, ty.bits() - 1, true));
+        let fits = self.compare(Predicate::Equal, high, low_sign);
+        let limit = self.binary_with(BinaryOp::Xor, sign, ty.mask() >> 1);
+        self.select(fits, low, limit)
+    }
+
     /// `reversed` says that the result moved as it should for a negative `b`.
     fn undo_signed_overflow(&mut self, result: Value, reversed: Value, b: Value) -> Value {
         let ty = self.type_of(result);

@@ -6,11 +6,13 @@ mod atomic;
 mod bits;
 mod compare;
 mod float;
+mod frame;
 mod integer;
 mod lanes;
 mod narrow;
 
 pub use compare::Relation;
 pub use float::FloatClass;
+pub use frame::{FRAME_BYTES, FrameSlot, STACK_BYTES, StackArea};
 pub use lanes::Lanes;
 pub use narrow::{NarrowFloat, Narrowing};

@@ -3,10 +3,11 @@
 use super::Lowerer;
 use super::operands::immediate;
 use super::scope::Binding;
-use crate::ir::{self, BinaryOp, Block, Function, Predicate, Terminator, Trap, Type};
+use crate::ir::library::{STACK_BYTES, StackArea};
+use crate::ir::{Block, Terminator, Trap, Type};
 use crate::ptx::scalar::Scalar::{Pred, U32, U64};
 use crate::ptx::syntax::{Form, Operand, Target};
-use crate::ptx::{Result, fail, limits};
+use crate::ptx::{Result, fail};
 
 impl<'a> Lowerer<'a> {
     /// Continues in a block that nothing leads to yet.
@@ -70,16 +71,10 @@ impl<'a> Lowerer<'a> {
             }
             self.count_operations(range.unwrap_or(1))?;
         }
-        let past_end = self.trap_block(Trap::BadBranch);
+        let past_end = self.b.trap_block(Trap::BadBranch);
         self.b.switch(index, &targets, past_end);
         self.start_block();
         Ok(())
-    }
-
-    fn trap_block(&mut self, trap: Trap) -> Block {
-        let block = self.b.function.add_block();
-        self.b.function.blocks[block].terminator = Terminator::Trap(trap, self.b.span);
-        block
     }
 
     pub(super) fn ret(&mut self) -> Result<()> {
@@ -128,46 +123,29 @@ impl<'a> Lowerer<'a> {
         self.operands::<0>().map(drop)
     }
 
-    fn stack(&mut self) -> Result<(u32, ir::Variable)> {
-        if let Some(stack) = self.stack {
-            return Ok(stack);
-        }
-        let area = self.reserve_frame(limits::ALLOCA_BYTES, Function::FRAME_ALIGN)?;
-        Ok(*self.stack.insert((area, self.b.function.variables.push(Type::I32))))
+    fn stack(&mut self) -> Result<StackArea> {
+        let area = self.stack.map_or_else(|| self.b.reserve_stack(), Ok)?;
+        Ok(*self.stack.insert(area))
     }
 
     pub(super) fn alloca(&mut self) -> Result<()> {
         let ty = self.ty(&[U32, U64])?;
         let align = self.optional_operand(2).map_or(Ok(8), immediate)?;
-        if !align.is_power_of_two() || align > limits::ALLOCA_BYTES {
-            let most = limits::ALLOCA_BYTES;
+        if !align.is_power_of_two() || align > STACK_BYTES {
+            let most = STACK_BYTES;
             return self.fail(format!("expected an alignment that is a power of two up to {most}"));
         }
         let (d, [size]) = self.sources([ty])?;
-        let (area, used) = self.stack()?;
-        let base = self.frame_address(area, Function::FRAME_ALIGN);
-        let [overflow, fits] = [self.trap_block(Trap::StackOverflow), self.b.function.add_block()];
-        let b = &mut self.b;
-        let align = align.max(8);
-        let before = b.get(used);
-        let top = b.add(base, before);
-        let padded = b.offset(top, align as i64 - 1);
-        let start = b.mask(padded, !(align - 1));
-        let size = b.binary_with(BinaryOp::MinUnsigned, size, limits::ALLOCA_BYTES + 1);
-        let (skipped, size) = (b.sub(start, base), b.resize(size, Type::I32, false));
-        let after = b.add(skipped, size);
-        let has_room = b.compare_with(Predicate::LessEqualUnsigned, after, limits::ALLOCA_BYTES);
-        b.branch(has_room, fits, overflow);
-        b.block = fits;
-        b.set(used, after);
-        let pointer = b.resize(start, ty.ir(), false);
+        let area = self.stack()?;
+        let start = self.b.allocate_on_stack(area, size, align.max(8) as u32);
+        let pointer = self.b.resize(start, ty.ir(), false);
         self.write(d, ty, pointer)
     }
 
     /// `stacksave` and `stackrestore`.
     pub(super) fn stack_mark(&mut self, restores: bool) -> Result<()> {
         let ty = self.ty(&[U32, U64])?;
-        let ([mark], (_, used)) = (self.operands()?, self.stack()?);
+        let ([mark], used) = (self.operands()?, self.stack()?.used);
         if restores {
             let mark = self.read(mark, ty)?;
             let mark = self.b.resize(mark, Type::I32, false);

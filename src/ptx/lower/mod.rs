@@ -36,6 +36,7 @@ use super::lexer::Token;
 use super::module::Module;
 use super::syntax::{Header, Instruction, Operand, Statement};
 use super::{Result, fail, limits};
+use crate::ir::library::StackArea;
 use crate::ir::{Builder, Function, Parameter, Span, Variable};
 
 pub use linker::kernel;
@@ -57,8 +58,8 @@ struct Lowerer<'a> {
     adopted: FxHashSet<Span>,
     results: Vec<Slot>,
     carry: Option<Variable>,
-    /// The frame offset of the area for `alloca`, and how much of it is in use.
-    stack: Option<(u32, Variable)>,
+    /// The area for `alloca`.
+    stack: Option<StackArea>,
     /// The instruction being lowered, and those of its modifiers that nothing has claimed yet.
     opcode: &'a str,
     modifiers: SmallVec<[Token<'a>; 8]>,

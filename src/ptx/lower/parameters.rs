@@ -7,7 +7,7 @@ use std::iter::repeat_n;
 
 use super::Lowerer;
 use super::scope::{Binding, Memory, Place, Variables, stated_size};
-use crate::ir::library::Lanes;
+use crate::ir::library::{FrameSlot, Lanes};
 use crate::ir::{self, Function, Parameter, ParameterType, Space, Span, Terminator, Type, Value};
 use crate::ptx::scalar::{Class, Scalar};
 use crate::ptx::syntax::{Header, Storage, Variable};
@@ -63,7 +63,7 @@ fn parameter_type(variable: &Variable) -> ParameterType {
 #[derive(Clone, Copy)]
 enum Holder {
     Variables(Variables),
-    Frame { offset: u32, align: u32 },
+    Frame(FrameSlot),
 }
 
 /// A holder, and the type and number of its words.
@@ -85,11 +85,11 @@ impl Slot {
                 (Holder::Variables(words), size)
             }
             Some(Binding::Memory(Memory {
-                place: Place::Frame { offset, align },
+                place: Place::Frame(frame),
                 storage: Storage::Parameter,
                 size,
                 ..
-            })) => (Holder::Frame { offset, align }, size),
+            })) => (Holder::Frame(frame), size),
             _ => return fail(span, "expected a register or a .param variable of this function"),
         };
         let (word, count) = words_of_size(Some(size), span)?;
@@ -162,14 +162,14 @@ impl<'a> Lowerer<'a> {
     /// Copies variable arguments into the frame, and gives their address.
     pub(super) fn spill(&mut self, slot: Slot) -> Result<Value> {
         let align = Scalar::B128.bytes();
-        let offset = self.reserve_frame((slot.count * slot.word.bytes()).into(), align)?;
+        let frame = self.b.reserve_frame((slot.count * slot.word.bytes()).into(), align)?;
         let words = self.contents(slot);
-        self.fill(Slot { holder: Holder::Frame { offset, align }, ..slot }, &words);
-        Ok(self.frame_address(offset, align))
+        self.fill(Slot { holder: Holder::Frame(frame), ..slot }, &words);
+        Ok(self.b.frame_address(frame))
     }
 
-    fn word_address(&mut self, offset: u32, align: u32, slot: Slot, index: u32) -> Value {
-        let start = self.frame_address(offset, align);
+    fn word_address(&mut self, frame: FrameSlot, slot: Slot, index: u32) -> Value {
+        let start = self.b.frame_address(frame);
         self.b.offset(start, (index * slot.word.bytes()).into())
     }
 
@@ -180,9 +180,9 @@ impl<'a> Lowerer<'a> {
                 let values: Lanes = variables.iter().map(|variable| self.b.get(variable)).collect();
                 self.b.regroup(&values, slot.word)
             }
-            Holder::Frame { offset, align } => {
+            Holder::Frame(frame) => {
                 let load = |index| {
-                    let address = self.word_address(offset, align, slot, index);
+                    let address = self.word_address(frame, slot, index);
                     self.b.load(Space::Local, slot.word, address)
                 };
                 (0..slot.count).map(load).collect()
@@ -200,9 +200,9 @@ impl<'a> Lowerer<'a> {
                     self.b.set(variable, value);
                 }
             }
-            Holder::Frame { offset, align } => {
+            Holder::Frame(frame) => {
                 for (index, &word) in (0..).zip(words) {
-                    let address = self.word_address(offset, align, slot, index);
+                    let address = self.word_address(frame, slot, index);
                     self.b.store(Space::Local, address, word);
                 }
             }

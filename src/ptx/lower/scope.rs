@@ -8,13 +8,14 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::parameters::words_of_size;
 use super::table::TEXTURES;
 use super::{Lowerer, unsupported};
-use crate::ir::{self, Block, Function, FunctionId, GlobalId, Op, Space, Span, Type, Value};
+use crate::ir::library::FrameSlot;
+use crate::ir::{self, Block, FunctionId, GlobalId, Op, Space, Span, Type, Value};
 use crate::ptx::lexer::Token;
 use crate::ptx::module::Declared;
 use crate::ptx::parser::Item;
 use crate::ptx::scalar::Scalar;
 use crate::ptx::syntax::{Form, Header, Operand, Signature, Statement, Storage, Target, Variable};
-use crate::ptx::{Result, fail, limits};
+use crate::ptx::{Result, fail};
 
 /// IR variables with consecutive numbers.
 #[derive(Clone, Copy)]
@@ -58,10 +59,7 @@ pub enum Place {
     /// An offset among the kernel's parameters.
     Argument(u32),
     /// An offset in the frame, to be rounded up to an alignment that the frame lacks.
-    Frame {
-        offset: u32,
-        align: u32,
-    },
+    Frame(FrameSlot),
     /// The local address of the caller's variable arguments.
     Passed(Value),
     /// A `.param` variable that needs no address, kept as the words that a call passes.
@@ -230,24 +228,7 @@ impl<'a> Lowerer<'a> {
             self.has_addressed_parameter = true;
             (size, align) = (u64::from(count * word.bytes()), align.max(word.bytes()));
         }
-        Ok(Place::Frame { offset: self.reserve_frame(size, align)?, align })
-    }
-
-    pub(super) fn reserve_frame(&mut self, size: u64, align: u32) -> Result<u32> {
-        let offset = self.b.function.frame_bytes.next_multiple_of(align.min(Function::FRAME_ALIGN));
-        let end = u64::from(offset + align.saturating_sub(Function::FRAME_ALIGN)) + size;
-        if end > limits::FRAME_BYTES {
-            let most = limits::FRAME_BYTES;
-            return self.fail(format!("the function has more than {most} bytes of local memory"));
-        }
-        self.b.function.frame_bytes = end as u32;
-        Ok(offset)
-    }
-
-    pub(super) fn frame_address(&mut self, offset: u32, align: u32) -> Value {
-        let slack = align.saturating_sub(Function::FRAME_ALIGN);
-        let address = self.b.emit(Op::FrameAddress(offset + slack), Type::I32, &[]);
-        if slack == 0 { address } else { self.b.mask(address, !u64::from(align - 1)) }
+        Ok(Place::Frame(self.b.reserve_frame(size, align)?))
     }
 
     fn new_variables(&mut self, ty: Type, count: u32) -> Variables {
@@ -343,7 +324,7 @@ impl<'a> Lowerer<'a> {
                 (space, self.b.emit(Op::GlobalAddress(id), space.address_type(), &[]))
             }
             Place::Argument(offset) => (Space::Argument, self.b.constant(Type::I32, offset.into())),
-            Place::Frame { offset, align } => (Space::Local, self.frame_address(offset, align)),
+            Place::Frame(slot) => (Space::Local, self.b.frame_address(slot)),
             Place::Passed(address) => (Space::Local, address),
             Place::Words(_) => {
                 return fail(span, "this .param variable has no address; use ld.param or st.param");
