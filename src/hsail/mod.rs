@@ -25,7 +25,8 @@ type Result<T> = std::result::Result<T, CompileError>;
 /// Whether the text begins as HSAIL does, with or without its header.
 pub fn is_hsail(text: &str) -> bool {
     let first = lexer::Lexer::new(text, Span(0)).next().text;
-    matches!(first, "module" | "version" | "extension" | "decl" | "prog" | "kernel" | "function")
+    ["module", "version", "pragma", "loc", "extension", "decl", "prog", "kernel", "function"]
+        .contains(&first)
 }
 
 /// Reads an HSAIL module. The names of its kernels and variables lose their `&`.

@@ -9,6 +9,7 @@ use crate::ir::{Rounding, Span, Type};
 
 impl<'a> Parser<'a> {
     pub(super) fn header(&mut self) -> Result<()> {
+        while self.annotation()? {}
         self.dialect.is_old = self.eat("version");
         if !self.dialect.is_old {
             self.expect("module")?;
