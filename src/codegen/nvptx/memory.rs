@@ -32,13 +32,8 @@ impl<'m> Emitter<'_, 'm> {
     /// Hides the space of a generic pointer from LLVM, which ends the process when it finds an
     /// access that the space does not have, such as a store to a constant.
     pub fn disguise(&self, pointer: Value<'m>) -> Value<'m> {
-        let b = self.b;
-        b.int_to_ptr(self.opaque(b.ptr_to_int(pointer, b.int(64))), b.ptr())
-    }
-
-    /// A copy of an integer that LLVM knows nothing about.
-    fn opaque(&self, number: Value<'m>) -> Value<'m> {
-        self.b.pure_ptx(&format!("mov.b{}", number.bits()), number.ty(), &[number])
+        let (b, ty) = (self.b, self.b.int(64));
+        b.int_to_ptr(b.pure_ptx("mov.b64", ty, &[b.ptr_to_int(pointer, ty)]), b.ptr())
     }
 
     /// What the addresses of a space count from, if not from the GPU's own zero.
@@ -130,7 +125,7 @@ impl<'m> Emitter<'_, 'm> {
 
     pub fn load(&self, access: Access, element: Type<'m>, address: Value<'m>) -> Value<'m> {
         let b = self.b;
-        let loaded = self.by_alignment(access, element, address, |access, address| {
+        let loaded = self.by_alignment(access, element, address, |access| {
             let mut elements = Vec::new();
             for (pointer, lanes, align) in self.pieces(access, element, address) {
                 let piece = self.flagged(access, b.load(element.with_lanes(lanes), pointer, align));
@@ -145,7 +140,7 @@ impl<'m> Emitter<'_, 'm> {
     pub fn store(&self, access: Access, address: Value<'m>, elements: &[Value<'m>]) -> Value<'m> {
         let (b, element) = (self.b, elements[0].ty());
         self.order_within_block(access);
-        self.by_alignment(access, element, address, |access, address| {
+        self.by_alignment(access, element, address, |access| {
             for (index, (mut pointer, lanes, align)) in
                 self.pieces(access, element, address).into_iter().enumerate()
             {
@@ -165,16 +160,16 @@ impl<'m> Emitter<'_, 'm> {
         access: Access,
         element: Type<'m>,
         address: Value<'m>,
-        emit: impl Fn(Access, Value<'m>) -> Value<'m>,
+        emit: impl Fn(Access) -> Value<'m>,
     ) -> Value<'m> {
         let (b, align) = (self.b, (element.bits() / 8) as u8);
         if access.align >= align {
-            return emit(access, address);
+            return emit(access);
         }
         let is_aligned = b.eq_imm(b.and_imm(address, u64::from(align - 1)), 0);
-        // LLVM would merge two accesses to one address into the slower.
-        let misaligned = || emit(access, self.opaque(address));
-        self.either(is_aligned, || emit(Access { align, ..access }, address), misaligned)
+        // LLVM would merge two plain accesses into the slower.
+        let misaligned = || emit(Access { volatile: true, ..access });
+        self.either(is_aligned, || emit(Access { align, ..access }), misaligned)
     }
 
     /// The address, lanes and alignment of each access that makes up this one. LLVM would widen a
@@ -196,13 +191,14 @@ impl<'m> Emitter<'_, 'm> {
     }
 
     fn flagged(&self, access: Access, instruction: Value<'m>) -> Value<'m> {
-        if is_contended(access) { self.b.volatile(instruction) } else { instruction }
+        if access.volatile { self.b.volatile(instruction) } else { instruction }
     }
 
     /// The IR promises a block its threads' accesses in program order. Only a volatile access
     /// can tell, so that is where a GPU needs a fence.
     fn order_within_block(&self, access: Access) {
-        if is_contended(access) {
+        if access.volatile && matches!(access.space, Space::Generic | Space::Global | Space::Shared)
+        {
             self.fence(Space::Shared);
         }
     }
@@ -213,8 +209,4 @@ impl<'m> Emitter<'_, 'm> {
             if space == Space::Shared { "llvm.nvvm.membar.cta" } else { "llvm.nvvm.membar.gl" };
         self.b.intrinsic(name, &[], &[])
     }
-}
-
-fn is_contended(access: Access) -> bool {
-    access.volatile && matches!(access.space, Space::Generic | Space::Global | Space::Shared)
 }

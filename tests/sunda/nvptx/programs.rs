@@ -6,7 +6,7 @@ use sunda::codegen::nvptx::{self, Hidden, Ptx};
 use sunda::cpu::CpuDevice;
 use sunda::device::{FaultKind, on_compiler_thread};
 use sunda::ir::{self, Trap};
-use sunda::ptx;
+use sunda::{hsail, ptx};
 
 use super::round_trip::{RoundTrip, translate};
 use crate::support::{Kernel, array, grid, scalar};
@@ -192,5 +192,20 @@ fn printf_with_32_bit_pointers_takes_numbers_only() {
     for format in ["%-8s", "%d %p", "%lu"] {
         let error = translated(NARROW, &program(format)).entries.remove(0).unwrap_err();
         assert!(error.message.contains("printf with 32-bit pointers"), "{format}: {error}");
+    }
+}
+
+#[test]
+fn an_access_that_may_be_misaligned_has_a_path_for_when_it_is_not() {
+    let text = "module &m:1:0:$full:$large:$default;
+        prog kernel &k(kernarg_u64 %at) {
+            ld_kernarg_u64 $d0, [%at]; ld_global_u32 $s0, [$d0]; st_global_u32 $s0, [$d0 + 4];
+        };";
+    let module = on_compiler_thread(|| hsail::parse(text.into())).unwrap().unwrap();
+    let text = translate(&*module, 90).unwrap().1.text;
+    for instruction in
+        ["ld.global.b32", "st.global.b32", "ld.volatile.global.b8", "st.volatile.global.b8"]
+    {
+        assert!(text.contains(instruction), "no {instruction} in {text}");
     }
 }
