@@ -43,7 +43,7 @@ impl CpuKernel {
         Ok(Self { program, ir, shared, variants: RwLock::default() })
     }
 
-    pub fn variant(self: &Arc<Self>, kind: Kind) -> Result<Arc<Variant>, DeviceError> {
+    pub fn variant(self: &Arc<Self>, kind: Kind, grid: &Grid) -> Result<Arc<Variant>, DeviceError> {
         let find =
             |variants: &[Arc<Variant>]| variants.iter().find(|known| known.kind == kind).cloned();
         if let Some(known) = find(&self.variants.read()) {
@@ -53,7 +53,8 @@ impl CpuKernel {
         if let Some(known) = find(&variants) {
             return Ok(known);
         }
-        let variant = Variant::new(self, kind)?;
+        let variant =
+            Variant::new(self, kind, grid.block_count().saturating_mul(grid.threads_per_block()))?;
         if variants.len() == MAX_VARIANTS {
             variants.remove(0);
         }

@@ -76,11 +76,14 @@ impl CpuLaunch {
         }
         let is_alias =
             |index: usize| starts[index] != 0 && starts[..index].contains(&starts[index]);
-        let variant = kernel.variant(Kind {
-            block: grid.block,
-            buffers: arguments.pointers.iter().map(|pointer| pointer.parameter).collect(),
-            has_aliases: (1..starts.len()).any(is_alias),
-        })?;
+        let variant = kernel.variant(
+            Kind {
+                block: grid.block,
+                buffers: arguments.pointers.iter().map(|pointer| pointer.parameter).collect(),
+                has_aliases: (1..starts.len()).any(is_alias),
+            },
+            &grid,
+        )?;
         Ok(Self {
             kernel,
             variant,

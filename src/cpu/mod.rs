@@ -18,6 +18,7 @@ mod program;
 mod services;
 mod shares;
 mod stream;
+mod style;
 mod trampoline;
 mod variant;
 
@@ -28,6 +29,7 @@ use self::pool::Pool;
 use self::program::CpuProgram;
 use self::stream::CpuStream;
 use crate::codegen::llvm::Target;
+use crate::codegen::vector;
 use crate::device::{Buffer, Device, DeviceError, Program, Stream};
 use crate::ir;
 
@@ -40,6 +42,12 @@ impl CpuDevice {
     pub fn new(threads: usize) -> Self {
         Self { pool: Arc::new(Pool::new(threads.saturating_sub(1))) }
     }
+}
+
+/// Readies the compiler in the background, which saves the first kernel several milliseconds.
+pub fn warm_up() {
+    // Whatever fails here fails again, and is reported, when a kernel is compiled.
+    _ = crate::device::spawn_compiler(|| _ = Target::host().map(vector::warm_up));
 }
 
 impl Device for CpuDevice {

@@ -12,12 +12,15 @@ use std::time::Duration;
 use parking_lot::{Condvar, Mutex};
 use smallvec::SmallVec;
 
-use super::compile::{Compiled, Style};
+use super::compile::{Compiled, Purpose};
 use super::kernel::CpuKernel;
 use crate::device::{self, DeviceError, Grid};
 
-/// Some tens of milliseconds of running.
-const HOT_FUEL: u64 = 100_000_000;
+/// A kernel is hot once it has burnt this much for each of its instructions, and a few more: about
+/// as long as compiling them takes.
+const HOT_FUEL: u64 = 300_000;
+/// What a launch counts for by itself.
+const LAUNCH_FUEL: u64 = 1000;
 /// Each code is timed at least this often, and then until the contest has taken `CONTEST_TIME`.
 const MIN_TURNS: usize = 3;
 const CONTEST_TIME: Duration = Duration::from_millis(20);
@@ -61,8 +64,12 @@ struct Contest {
 }
 
 impl Variant {
-    /// Starts to compile.
-    pub fn new(kernel: &Arc<CpuKernel>, kind: Kind) -> Result<Arc<Self>, DeviceError> {
+    /// Starts to compile for a first launch of so many threads.
+    pub fn new(
+        kernel: &Arc<CpuKernel>,
+        kind: Kind,
+        threads: u64,
+    ) -> Result<Arc<Self>, DeviceError> {
         let variant = Arc::new(Self {
             kind,
             first: OnceLock::new(),
@@ -75,15 +82,16 @@ impl Variant {
         });
         let (kernel, job) = (kernel.clone(), variant.clone());
         device::spawn_compiler(move || {
-            job.first.get_or_init(|| job.compile(&kernel, None));
+            job.first.get_or_init(|| job.compile(&kernel, Purpose::FirstLaunch { threads }));
             let _held = job.first_done.0.lock();
             job.first_done.1.notify_all();
         })?;
         Ok(variant)
     }
 
-    fn compile(&self, kernel: &CpuKernel, style: Option<Style>) -> Result<Compiled, String> {
-        let compiled = catch_unwind(AssertUnwindSafe(|| Compiled::new(kernel, &self.kind, style)));
+    fn compile(&self, kernel: &CpuKernel, purpose: Purpose) -> Result<Compiled, String> {
+        let compiled =
+            catch_unwind(AssertUnwindSafe(|| Compiled::new(kernel, &self.kind, purpose)));
         compiled.unwrap_or_else(|_| Err("the compiler failed; see standard error".into()))
     }
 
@@ -132,7 +140,8 @@ impl Variant {
         if choice.is_timed {
             self.enter_time(kernel, choice, grid, time);
         } else if !self.is_hot.load(Relaxed)
-            && self.fuel_burnt.fetch_add(fuel, Relaxed) > HOT_FUEL
+            && self.fuel_burnt.fetch_add(fuel + LAUNCH_FUEL, Relaxed)
+                > HOT_FUEL * (self.code(choice).size as u64 + 100)
             && !self.is_hot.swap(true, Relaxed)
         {
             let (kernel, job) = (kernel.clone(), self.clone());
@@ -140,7 +149,9 @@ impl Variant {
             _ = device::spawn_compiler(move || {
                 let styles = job.code(choice).rivals.iter();
                 job.rivals.get_or_init(|| {
-                    styles.filter_map(|&style| job.compile(&kernel, Some(style)).ok()).collect()
+                    styles
+                        .filter_map(|&style| job.compile(&kernel, Purpose::Rival(style)).ok())
+                        .collect()
                 });
             });
         }
@@ -164,12 +175,7 @@ impl Variant {
         let index =
             scores.enumerate().min_by(|a, b| a.1.total_cmp(&b.1)).map_or(0, |(index, _)| index);
         self.winner.store(index, Relaxed);
-        let winner = self.code(Choice { index, ..choice });
-        let prefetching = if winner.prefetches { " and prefetching" } else { "" };
-        log::debug!(
-            "{} runs fastest with {} lanes{prefetching}",
-            kernel.ir.name,
-            winner.geometry.lanes
-        );
+        let winner = self.code(Choice { index, ..choice }).style;
+        log::debug!("{} runs fastest with {winner}", kernel.ir.name);
     }
 }

@@ -51,6 +51,7 @@ impl Devices {
     pub fn probe(choice: DeviceChoice, threads: NonZeroUsize) -> Self {
         let mut all: Vec<Arc<dyn Device>> =
             vec![Arc::new(crate::cpu::CpuDevice::new(threads.get()))];
+        crate::cpu::warm_up();
         // Starting a driver is slow, and a broken one may never return.
         let probed = if choice == DeviceChoice::Cpu {
             let why_no_gpu = Some("-Dsunda.device=cpu keeps Sunda from looking for one".into());

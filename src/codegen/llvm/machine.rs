@@ -1,11 +1,12 @@
 //! The processor that code is made for, and LLVM's optimiser and code generator for it.
 
-use std::ffi::CString;
+use std::ffi::{CStr, CString};
 use std::ptr::null_mut;
 use std::sync::{LazyLock, Once};
 
 use inkwell::llvm_sys::core::*;
 use inkwell::llvm_sys::prelude::LLVMModuleRef;
+use inkwell::llvm_sys::support::LLVMParseCommandLineOptions;
 use inkwell::llvm_sys::target::*;
 use inkwell::llvm_sys::target_machine::*;
 use inkwell::llvm_sys::transforms::pass_builder::*;
@@ -261,20 +262,23 @@ fn host_features(attributes: &str) -> Vec<Feature> {
         .collect()
 }
 
+/// These passes cost up to a quarter of the time to compile a kernel, and gain it nothing. The
+/// options are global, but this copy of LLVM is Sunda's own.
+const OPTIONS: &[&CStr] = &[
+    c"sunda",
+    c"-disable-lsr",
+    c"-disable-postra-machine-sink",
+    c"-fast-isel=false",
+    #[cfg(target_arch = "x86_64")]
+    c"-x86-machine-combiner=false",
+];
+
 pub(super) fn initialize_host() {
     static ONCE: Once = Once::new();
     // SAFETY: registration has no precondition but that it does not race with itself.
     ONCE.call_once(|| unsafe {
-        {
-            let o = format!("sunda {}", std::env::var("SUNDA_LLVM").unwrap_or_default());
-            let a: Vec<CString> = o.split_whitespace().map(c_string).collect();
-            let p: Vec<_> = a.iter().map(|a| a.as_ptr()).collect();
-            inkwell::llvm_sys::support::LLVMParseCommandLineOptions(
-                p.len() as i32,
-                p.as_ptr(),
-                c"".as_ptr(),
-            );
-        }
+        let options = OPTIONS.iter().map(|option| option.as_ptr()).collect::<Vec<_>>();
+        LLVMParseCommandLineOptions(options.len() as i32, options.as_ptr(), c"".as_ptr());
         #[cfg(target_arch = "x86_64")]
         {
             LLVMInitializeX86TargetInfo();

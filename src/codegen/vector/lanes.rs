@@ -114,6 +114,11 @@ impl<'m> Emitter<'_, 'm> {
         self.b.resize(self.b.math("llvm.cttz", &[mask, self.b.bool(true)]), 64, false)
     }
 
+    pub(super) fn last_lane(&self, mask: Value<'m>) -> Value<'m> {
+        let idle_above = self.b.math("llvm.ctlz", &[mask, self.b.bool(true)]);
+        self.b.xor_imm(self.b.resize(idle_above, 64, false), u64::from(self.lanes) - 1)
+    }
+
     /// Puts a vector on the stack, where [`Emitter::spilled_lane`] finds its lanes.
     pub(super) fn spill(&self, vector: Value<'m>) -> Value<'m> {
         let place = self.b.alloca(vector.ty(), 64);

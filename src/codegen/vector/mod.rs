@@ -8,6 +8,7 @@ mod memory;
 mod operations;
 mod requests;
 mod slots;
+mod warm_up;
 mod warp;
 
 use cranelift_entity::SecondaryMap;
@@ -15,14 +16,35 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use self::abi::{Layout, RequestHandler, Site};
+pub use self::warm_up::warm_up;
 use super::llvm::{self, Builder, Code, Linkage, Module, OptLevel, Target, Value};
 use crate::ir::{self, Op, Origin, Space, VectorOp};
 use crate::passes::vectorize::{Segment, Shape, VectorKernel, Wait};
 
-/// Front ends have optimised the kernel, and Sunda's passes have vectorised it. What remains is to
-/// tidy what emission leaves.
-const PIPELINE: &str =
-    "function(mem2reg,early-cse,simplifycfg,instcombine<no-verify-fixpoint>,loop-mssa(licm))";
+/// How hard LLVM tries. Quick code takes half as long to make, and two or three times as long to run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Effort {
+    Quick,
+    Thorough,
+}
+
+impl Effort {
+    /// Front ends have optimised the kernel and Sunda's passes have vectorised it, so what remains
+    /// is to tidy what emission leaves.
+    fn pipeline(self) -> &'static str {
+        match self {
+            Self::Quick => "function(mem2reg,early-cse,simplifycfg)",
+            Self::Thorough => {
+                "function(mem2reg,early-cse,simplifycfg,instcombine<no-verify-fixpoint>,loop-mssa(licm))"
+            }
+        }
+    }
+
+    fn level(self) -> OptLevel {
+        if self == Self::Quick { OptLevel::None } else { OptLevel::Less }
+    }
+}
+
 /// Segments share a module up to this many instructions, which bounds LLVM's memory.
 const MODULE_INSTRUCTIONS: usize = 8000;
 
@@ -30,6 +52,7 @@ const MODULE_INSTRUCTIONS: usize = 8000;
 pub struct Options<'a> {
     pub target: &'a Target,
     pub handler: RequestHandler,
+    pub effort: Effort,
     pub prefetch: bool,
     pub argument_bytes: u32,
     pub static_shared_bytes: u64,
@@ -73,9 +96,7 @@ pub fn compile(kernel: &VectorKernel, options: &Options) -> Result<MachineCode, 
         if cfg!(debug_assertions) {
             module.verify()?;
         }
-        let pipeline = std::env::var("SUNDA_PIPELINE").unwrap_or(PIPELINE.into());
-        let t0 = std::time::Instant::now();
-        options.target.optimize(&mut module, &pipeline)?;
+        options.target.optimize(&mut module, options.effort.pipeline())?;
         if let Ok(path) = std::env::var("SUNDA_DUMP") {
             std::fs::write(
                 format!("{path}.ir"),
@@ -83,16 +104,16 @@ pub fn compile(kernel: &VectorKernel, options: &Options) -> Result<MachineCode, 
             )
             .unwrap();
             std::fs::write(format!("{path}.ll"), module.to_string()).unwrap();
-            std::fs::write(format!("{path}.s"), options.target.assembly(&module, OptLevel::Less)?)
-                .unwrap();
+            std::fs::write(
+                format!("{path}.s"),
+                options.target.assembly(&module, options.effort.level())?,
+            )
+            .unwrap();
         }
-        let t1 = t0.elapsed();
-        let code = Code::load(&options.target.object(module, OptLevel::Less)?)?;
+
+        let code = Code::load(&options.target.object(module, options.effort.level())?)?;
         for number in numbers {
             entries.push(code.address(&kernel.segments[number].function.name)? as usize);
-        }
-        if std::env::var("SUNDA_TIME").is_ok() {
-            eprintln!("opt {t1:?} backend {:?}", t0.elapsed() - t1);
         }
         modules.push(code);
     }

@@ -41,7 +41,13 @@ impl<'m> Emitter<'_, 'm> {
         let add = |place: Value<'m>, bits: Value<'m>| {
             b.store(place, b.or(b.load(b.int(64), place, 8), bits), 8)
         };
-        add(self.waiting_lanes(masks, segment), b.resize(self.mask, 64, false));
+        let (waiting, lanes) = (self.waiting_lanes(masks, segment), b.resize(self.mask, 64, false));
+        // Volatile, because a store that LLVM narrows stalls the load that follows it.
+        b.volatile(if self.kernel.lanes_may_part {
+            add(waiting, lanes)
+        } else {
+            b.store(waiting, lanes, 8)
+        });
         add(b.offset_imm(set, 8 * (segment / 64) as i64), b.i64(1 << (segment % 64)));
     }
 

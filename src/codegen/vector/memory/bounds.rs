@@ -65,6 +65,12 @@ impl<'m> Emitter<'_, 'm> {
         self.b.math("llvm.usub.sat", &[bounds.length, self.b.i64(bytes as u64 - 1)])
     }
 
+    /// The limit for consecutive lanes, of which none past the last active one is touched.
+    pub(super) fn limit_of_active_lanes(&self, t: &Transfer, bounds: &Bounds<'m>) -> Value<'m> {
+        let before_last = self.b.mul_imm(self.last_lane(self.mask), t.bytes() as u64);
+        self.b.math("llvm.usub.sat", &[self.limit(bounds, t.bytes()), before_last])
+    }
+
     /// Whether no lane, active or not, can reach past `length` bytes.
     pub(super) fn always_within(&self, t: &Transfer, length: u64) -> bool {
         let reach = match t.index.map(|index| self.shape(index).lane_max()) {

@@ -66,6 +66,11 @@ impl<'a, 'm> Emitter<'a, 'm> {
     ) -> Vec<Value<'m>> {
         let b = self.b;
         let runs = self.plan_runs(t, pattern);
+        // Where a mask is free, the vector at the end of a buffer needs no help from the device.
+        let is_masked = self.has(Feature::Avx512)
+            && self.lanes > 1
+            && !matches!(t.origin, Some(Origin::Space(_)))
+            && matches!(runs.as_deref(), Some([run]) if run.is_contiguous());
         let groups = (0..self.lanes)
             .step_by(pattern.group as usize)
             .map(|first| first..first + pattern.group);
@@ -90,7 +95,10 @@ impl<'a, 'm> Emitter<'a, 'm> {
             let (low, high) =
                 (distances.copied().fold(0, i64::min), ends.chain(padded).fold(0, i64::max));
             let (cap, does_not_wrap) = self.wrap_guard(t, lanes, low);
-            let limit = self.limit(&bounds, high - low);
+            let limit = match is_masked {
+                true => self.limit_of_active_lanes(t, &bounds),
+                false => self.limit(&bounds, high - low),
+            };
             let limit = cap.map_or(limit, |cap| b.math("llvm.umin", &[limit, b.i64(cap)]));
             is_safe = self.both(
                 is_safe,
@@ -113,13 +121,21 @@ impl<'a, 'm> Emitter<'a, 'm> {
             let extents = runs.iter().map(|run| {
                 (place(run.lanes.start, run.start), i64::from(run.length) * t.element_bytes())
             });
-            self.prefetch(offsets[0], extents);
+            self.prefetch(t, offsets[0], extents);
         }
         self.guarded(t, is_safe, |this| match runs {
             Some(runs) if t.is_store() => {
                 runs.iter()
                     .for_each(|run| this.store_run(t, run, place(run.lanes.start, run.start)));
                 Vec::new()
+            }
+            Some(_) if is_masked => {
+                // Masked loads do not train the hardware's prefetcher, so full vectors avoid them.
+                let (ty, place) = (t.element.with_lanes(this.lanes), place(0, 0));
+                let masked = |this: &mut Self| {
+                    vec![b.masked_load(place, this.as_flags(this.mask), ty.zero(), 1)]
+                };
+                this.if_full(|_| vec![b.load(ty, place, 1)], masked)
             }
             Some(runs) => this.load_runs(t, &runs, |run| place(run.lanes.start, run.start)),
             None if t.is_load() && t.access.count == 1 && !this.has(Feature::FastGather) => {
@@ -167,9 +183,7 @@ impl<'a, 'm> Emitter<'a, 'm> {
         stride: i64,
     ) -> Value<'m> {
         let b = self.b;
-        let idle_above = b.resize(b.math("llvm.ctlz", &[self.mask, b.bool(true)]), 64, false);
-        let ends =
-            [self.first_lane(self.mask), b.sub(b.i64(u64::from(self.lanes) - 1), idle_above)];
+        let ends = [self.first_lane(self.mask), self.last_lane(self.mask)];
         let [first, last] = ends.map(|lane| {
             b.ult(b.add(offset, b.mul_imm(lane, stride as u64)), self.limit(bounds, t.bytes()))
         });
@@ -337,16 +351,38 @@ impl<'a, 'm> Emitter<'a, 'm> {
             // No other core sees shared memory, so the other lanes may be written back as they are.
             b.store(place, b.select(written, wide, b.load(wide.ty(), place, 1)), 1);
         } else {
-            let (whole, partial, join) = (b.new_block(), b.new_block(), b.new_block());
-            b.cond_br(b.eq_imm(self.mask, self.kernel.geometry.full_mask()), whole, partial);
-            b.position(whole);
-            b.store(place, wide, 1);
-            b.br(join);
-            b.position(partial);
-            self.store_some_lanes(t, run, place, written, wide);
-            b.br(join);
-            b.position(join);
+            let partial = |this: &mut Self| {
+                this.store_some_lanes(t, run, place, written, wide);
+                Vec::new()
+            };
+            let whole = |_: &mut Self| {
+                b.store(place, wide, 1);
+                Vec::new()
+            };
+            self.if_full(whole, partial);
         }
+    }
+
+    /// Emits one thing for when all lanes are active and another for when not, and joins the results.
+    fn if_full(
+        &mut self,
+        whole: impl FnOnce(&mut Self) -> Vec<Value<'m>>,
+        partial: impl FnOnce(&mut Self) -> Vec<Value<'m>>,
+    ) -> Vec<Value<'m>> {
+        let (b, [full, other, join]) = (self.b, [(); 3].map(|()| self.b.new_block()));
+        b.cond_br(b.eq_imm(self.mask, self.kernel.geometry.full_mask()), full, other);
+        b.position(full);
+        let from_full = whole(self);
+        b.br(join);
+        b.position(other);
+        let from_other = partial(self);
+        b.br(join);
+        b.position(join);
+        from_full
+            .into_iter()
+            .zip(from_other)
+            .map(|(x, y)| b.phi(x.ty(), &[(x, full), (y, other)]))
+            .collect()
     }
 
     fn store_some_lanes(
