@@ -175,8 +175,10 @@ impl State {
     /// The segment to run next, or why there is none.
     fn next_segment(&mut self, slice: &Slice) -> Result<Result<usize, Outcome>, DeviceError> {
         let compiled = slice.compiled;
-        let whole_blocks = compiled.code.entries.len() == 1;
-        while !whole_blocks {
+        if compiled.code.entries.len() == 1 {
+            return Ok(self.begin_blocks(true).then_some(0).ok_or(Outcome::Done));
+        }
+        loop {
             let mut queues = Queues { frame: &mut self.frame, compiled };
             if let Some(segment) = queues.take_ready() {
                 return Ok(Ok(segment));
@@ -200,11 +202,7 @@ impl State {
                 }
             }
         }
-        Ok(if self.begin_blocks(whole_blocks) {
-            Ok(if whole_blocks { 0 } else { compiled.entry })
-        } else {
-            Err(Outcome::Done)
-        })
+        Ok(self.begin_blocks(false).then_some(compiled.entry).ok_or(Outcome::Done))
     }
 
     /// Points the frame at the next block, or with `whole_row` at as many as follow along x.

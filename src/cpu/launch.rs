@@ -102,7 +102,7 @@ impl CpuLaunch {
 
     fn share_blocks(&self, compiled: &Compiled) -> Shares {
         let (blocks, seats) = (self.grid.block_count(), self.kernel.program.pool.seats() as u64);
-        if compiled.may_spin {
+        if compiled.may_spin || blocks == 1 {
             // Blocks start in order, as on a GPU, so one that waits for an earlier one can finish.
             return Shares::new(blocks, 1, 1);
         }
@@ -260,7 +260,7 @@ impl Slice<'_> {
                 }
             };
             let outcome = context.run(self, crew)?;
-            stalled = outcome == Outcome::Stalled;
+            stalled = outcome == Outcome::Stalled && !self.should_pause(crew);
             match outcome {
                 Outcome::Done => {
                     spare.replace(context).into_iter().for_each(|extra| self.release(extra))

@@ -3,48 +3,52 @@
 use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use smallvec::SmallVec;
-
 /// Each thread starts on a share of its own, so repeated launches find their data in the same
 /// core's cache, and goes on to the others' when that is used up.
 pub struct Shares {
-    shares: SmallVec<[Share; 2]>,
+    /// The launcher's is inline, so that a small launch allocates nothing.
+    first: Share,
+    others: Vec<Padded>,
     chunk: u64,
 }
 
 struct Share {
     next: AtomicU64,
     end: u64,
-    /// Keeps neighbours out of each other's cache lines.
-    _padding: [u64; 14],
 }
+
+/// Keeps neighbours out of each other's cache lines.
+#[repr(align(128))]
+struct Padded(Share);
 
 impl Shares {
     pub fn new(blocks: u64, count: usize, chunk: u64) -> Self {
-        let boundary = |index: usize| (u128::from(blocks) * index as u128 / count as u128) as u64;
-        let share = |index| Share {
-            next: boundary(index).into(),
-            end: boundary(index + 1),
-            _padding: [0; 14],
-        };
-        Self { shares: (0..count).map(share).collect(), chunk }
+        let each = blocks.div_ceil(count as u64);
+        let share =
+            |index: u64| Share { next: (index * each).into(), end: blocks.min((index + 1) * each) };
+        Self {
+            first: share(0),
+            others: (1..count as u64).map(|index| Padded(share(index))).collect(),
+            chunk,
+        }
+    }
+
+    fn starting_at(&self, seat: usize) -> impl Iterator<Item = &Share> {
+        let all = std::iter::once(&self.first).chain(self.others.iter().map(|padded| &padded.0));
+        all.clone()
+            .skip(seat)
+            .chain(all.take(seat))
+            .filter(|share| share.next.load(Ordering::Relaxed) < share.end)
     }
 
     pub fn claim(&self, seat: usize) -> Option<Range<u64>> {
-        let (others, own) = self.shares.split_at(seat.min(self.shares.len() - 1));
-        own.iter().chain(others).filter(|share| share.has_blocks()).find_map(|share| {
+        self.starting_at(seat).find_map(|share| {
             let first = share.next.fetch_add(self.chunk, Ordering::Relaxed);
             (first < share.end).then(|| first..share.end.min(first + self.chunk))
         })
     }
 
     pub fn has_blocks(&self) -> bool {
-        self.shares.iter().any(Share::has_blocks)
-    }
-}
-
-impl Share {
-    fn has_blocks(&self) -> bool {
-        self.next.load(Ordering::Relaxed) < self.end
+        self.starting_at(0).next().is_some()
     }
 }
