@@ -26,7 +26,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     // The C compiler drives the linker, so it takes a source file there too.
     let source = Path::new(&env::var("CARGO_MANIFEST_DIR")?).join("src/jvm/no_destructors.c");
     println!("cargo::rerun-if-changed={}", source.display());
-    println!("cargo::rustc-link-arg-cdylib={}", source.display());
+    println!("cargo::rustc-link-arg={}", source.display());
     Ok(())
 }
 

@@ -13,3 +13,4 @@ mod services;
 mod support;
 mod synchronization;
 mod usage;
+mod vectorizer;
