@@ -18,6 +18,8 @@ pub mod cpu;
 
 pub mod cuda;
 
+pub mod nvrtc;
+
 pub mod runtime;
 
 mod jvm;

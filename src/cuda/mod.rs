@@ -42,6 +42,10 @@ impl Device for CudaDevice {
         self.0.multiprocessors
     }
 
+    fn compute_capability(&self) -> u32 {
+        self.0.capability.major * 10 + self.0.capability.minor
+    }
+
     fn load(&self, module: Arc<dyn ir::Module>) -> Result<Arc<dyn Program>, DeviceError> {
         Ok(Arc::new(GpuProgram::load(self.0, module)?))
     }

@@ -25,6 +25,11 @@ pub trait Device: Send + Sync {
     /// How many threads of a kernel the hardware runs at once, counting cores and not lanes.
     fn processors(&self) -> u32;
 
+    /// What CUDA C is compiled for, as in 86. The default is the newest whose PTX the IR covers.
+    fn compute_capability(&self) -> u32 {
+        89
+    }
+
     /// Gives the module's variables their memory and initial values.
     fn load(&self, module: Arc<dyn ir::Module>) -> Result<Arc<dyn Program>, DeviceError>;
 

@@ -15,8 +15,11 @@ const KERNEL: usize = 2;
 /// The job size or [`ABSENT`], the blocks, the block or `ABSENT`, and the shared bytes.
 const GRID: usize = 3;
 /// For each: its tag with its type's letter in the next byte, its bits or index, and its bytes.
+/// The upper half of the first word is where a slice starts in its array.
 const ARGUMENTS: usize = 11;
 const ABSENT: u64 = u64::MAX;
+
+const OVERLAPS: u64 = 1 << 16;
 
 const NULL: u8 = 0;
 const SCALAR: u8 = 1;
@@ -76,7 +79,14 @@ impl Frame {
                         DIRECT => HostKind::Direct,
                         _ => HostKind::ReadOnlyDirect,
                     };
-                    all.host.push(HostArgument { kind, element: ty(), bytes, writable: false });
+                    all.host.push(HostArgument {
+                        kind,
+                        element: ty(),
+                        first: (header >> 32) as u32,
+                        bytes,
+                        overlaps: header & OVERLAPS != 0,
+                        writable: false,
+                    });
                     Value::Host(bits as u32)
                 }
             });

@@ -1,6 +1,6 @@
 //! A launch's Java arrays and direct buffers, as a device sees them.
 
-use jni::sys::jobject;
+use jni::sys::{jint, jobject};
 use smallvec::SmallVec;
 
 use super::pinning::PinPolicy;
@@ -41,7 +41,8 @@ pub unsafe fn objects<'local>(
             let object = env.element(array, index);
             match argument.kind {
                 HostKind::Array => {
-                    Object::Array(RawArray::new(env, object, argument.element, bytes))
+                    let first = argument.first as jint;
+                    Object::Array(RawArray::part(env, object, argument.element, first, bytes))
                 }
                 _ => match env.direct_address(object) {
                     start if start.is_null() && bytes > 0 => {

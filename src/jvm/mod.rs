@@ -10,6 +10,7 @@ mod natives;
 mod pinning;
 mod raw;
 mod settings;
+mod sources;
 mod staging;
 mod streams;
 

@@ -10,9 +10,12 @@ use super::boundary::{enter, enter_raw};
 use super::{Failure, State};
 use crate::runtime::{Handle, Program, check_source_size};
 
-type Strings<'local> = JObjectArray<'local, JString<'local>>;
+pub type Strings<'local> = JObjectArray<'local, JString<'local>>;
 
-fn strings<'local>(env: &mut Env<'local>, texts: &[String]) -> Result<Strings<'local>, Failure> {
+pub fn strings<'local>(
+    env: &mut Env<'local>,
+    texts: &[String],
+) -> Result<Strings<'local>, Failure> {
     let array = Strings::new(env, texts.len(), JString::null())?;
     for (index, text) in texts.iter().enumerate() {
         let text = env.new_string(text)?;

@@ -86,6 +86,8 @@ pub struct RawArray<'local> {
     env: RawEnv<'local>,
     array: jobject,
     element: Primitive,
+    /// The index of the first element that is seen.
+    first: jint,
     bytes: usize,
 }
 
@@ -118,7 +120,20 @@ impl<'local> RawArray<'local> {
         element: Primitive,
         bytes: usize,
     ) -> Self {
-        Self { env, array, element, bytes }
+        Self { env, array, element, first: 0, bytes }
+    }
+
+    /// # Safety
+    ///
+    /// As for [`RawArray::new`], with the bytes starting at element `first`.
+    pub unsafe fn part(
+        env: RawEnv<'local>,
+        array: jobject,
+        element: Primitive,
+        first: jint,
+        bytes: usize,
+    ) -> Self {
+        Self { env, array, element, first, bytes }
     }
 
     pub fn element(&self) -> Primitive {
@@ -132,7 +147,7 @@ impl<'local> RawArray<'local> {
     fn elements(&self, offset: usize, bytes: usize) -> (jint, jint) {
         assert!(offset + bytes <= self.bytes);
         let shift = self.element.bytes().ilog2();
-        ((offset >> shift) as jint, (bytes >> shift) as jint)
+        (self.first + (offset >> shift) as jint, (bytes >> shift) as jint)
     }
 
     pub fn read(&self, offset: usize, target: &mut [u8]) {
@@ -164,7 +179,9 @@ impl<'local> RawArray<'local> {
         // SAFETY: `new` was promised a live array of primitives.
         let elements = unsafe { call!(self.env, GetPrimitiveArrayCritical, self.array, is_copy) };
         let mode = if writable { 0 } else { sys::JNI_ABORT };
-        (!elements.is_null()).then(|| Pin { env: self.env, array: self.array, elements, mode })
+        let (env, array) = (self.env, self.array);
+        let offset = self.first as usize * self.element.bytes() as usize;
+        (!elements.is_null()).then(|| Pin { env, array, elements, offset, mode })
     }
 }
 
@@ -172,12 +189,13 @@ pub struct Pin<'local> {
     env: RawEnv<'local>,
     array: jobject,
     elements: *mut c_void,
+    offset: usize,
     mode: jint,
 }
 
 impl Pin<'_> {
     pub fn start(&self) -> *mut u8 {
-        self.elements.cast()
+        self.elements.wrapping_byte_add(self.offset).cast()
     }
 }
 

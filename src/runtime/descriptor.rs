@@ -4,6 +4,8 @@ use std::fmt;
 
 use super::{Error, Primitive};
 
+const OBJECT: &str = "java/lang/Object;";
+
 #[derive(Debug, PartialEq, Eq)]
 pub struct Descriptor {
     pub parameters: Vec<JavaType>,
@@ -14,6 +16,8 @@ pub struct Descriptor {
 pub enum JavaType {
     Scalar(Primitive),
     Array(Primitive),
+    /// Memory of any type, which a descriptor spells as an `Object`.
+    Pointer,
 }
 
 impl fmt::Display for JavaType {
@@ -21,6 +25,7 @@ impl fmt::Display for JavaType {
         match self {
             Self::Scalar(ty) => write!(f, "{ty}"),
             Self::Array(element) => write!(f, "{element}[]"),
+            Self::Pointer => f.write_str("Object"),
         }
     }
 }
@@ -32,7 +37,7 @@ pub fn split(full_name: &str) -> Result<(&str, Option<Descriptor>), Error> {
     };
     let descriptor = parse(rest).ok_or_else(|| {
         Error::Argument(format!(
-            "{full_name:?} has a bad descriptor: expected primitives and their arrays in \
+            "{full_name:?} has a bad descriptor: expected primitives, their arrays or Object in \
              parentheses, then a primitive or V, as in \"dot([F[FI)F\""
         ))
     })?;
@@ -46,6 +51,7 @@ fn parse(text: &str) -> Option<Descriptor> {
     while let Some(letter) = letters.next() {
         parameters.push(match letter {
             b'[' => JavaType::Array(Primitive::from_letter(letters.next()?)?),
+            b'L' if letters.by_ref().take(OBJECT.len()).eq(OBJECT.bytes()) => JavaType::Pointer,
             _ => JavaType::Scalar(Primitive::from_letter(letter)?),
         });
     }

@@ -4,6 +4,7 @@ use std::fmt;
 
 use crate::device::{DeviceError, Fault, FaultKind, MemoryFault};
 use crate::ir::{CompileError, Location, Module};
+use crate::nvrtc;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -53,6 +54,16 @@ impl From<DeviceError> for Error {
             DeviceError::Compile(_) | DeviceError::Fault(_) | DeviceError::Internal(_) => {
                 Self::Internal(message)
             }
+        }
+    }
+}
+
+impl From<nvrtc::Failure> for Error {
+    fn from(failure: nvrtc::Failure) -> Self {
+        match failure {
+            nvrtc::Failure::Absent(_) => Self::State(failure.to_string()),
+            nvrtc::Failure::Request(message) => Self::Argument(message),
+            nvrtc::Failure::Source { message, location } => Self::compile(message, location),
         }
     }
 }

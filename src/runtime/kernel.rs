@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 
 use super::descriptor::Descriptor;
 use super::geometry::GridRules;
-use super::signature::{ReadBytes, Signature, result_bytes};
+use super::signature::{ParameterInfo, ReadBytes, Signature, result_bytes};
 use super::{Error, FaultReport, GridRequest, Program, Scalar, Stream, Turn, Values};
 use crate::device::{self, Device, DeviceError, HostMemory, HostSpan, Progress, Step};
 use crate::passes::usage::Usage;
@@ -45,6 +45,10 @@ impl Kernel {
 
     pub(super) fn device(&self) -> &Arc<dyn Device> {
         &self.device
+    }
+
+    pub fn parameters(&self) -> Vec<ParameterInfo> {
+        self.signature.parameters()
     }
 
     /// An error about an argument, which names its parameter.

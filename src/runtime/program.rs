@@ -3,8 +3,7 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use rustc_hash::FxHashSet;
-
+use super::names::{KernelNames, not_found};
 use super::{Buffer, Error, Kernel, descriptor};
 use crate::device::{self, Device, on_compiler_thread};
 use crate::{hsail, ir, ptx};
@@ -40,7 +39,7 @@ pub struct Program {
     pub(super) device: Arc<dyn Device>,
     pub(super) module: Arc<dyn ir::Module>,
     pub(super) loaded: Arc<dyn device::Program>,
-    kernels: FxHashSet<String>,
+    kernels: KernelNames,
 }
 
 impl Program {
@@ -50,7 +49,7 @@ impl Program {
         let program = on_compiler_thread(|| {
             let module = parse(code)?;
             let loaded = device.load(module.clone()).map_err(|e| Error::locate(e, &*module))?;
-            let kernels = module.kernel_names().into_iter().collect();
+            let kernels = KernelNames::new(module.kernel_names());
             Ok::<_, Error>(Self { device: device.clone(), module, loaded, kernels })
         })??;
         log::debug!("loaded {} bytes of code in {:.1?}", code.len(), start.elapsed());
@@ -65,11 +64,11 @@ impl Program {
     pub fn kernel(&self, full_name: &str) -> Result<Kernel, Error> {
         let (name, descriptor) = descriptor::split(full_name)?;
         let name = without_sigil(name);
-        if !self.kernels.contains(name) {
-            return Err(not_found("kernel", name, self.kernel_names()));
-        }
         let start = Instant::now();
-        let kernel = on_compiler_thread(|| Kernel::compile(self, name, descriptor))??;
+        let kernel = on_compiler_thread(|| {
+            let symbol = self.kernels.resolve(name, descriptor.as_ref(), || self.kernel_names())?;
+            Kernel::compile(self, symbol, descriptor)
+        })??;
         log::debug!("compiled `{full_name}` for {} in {:.1?}", self.device.name(), start.elapsed());
         Ok(kernel)
     }
@@ -90,14 +89,4 @@ impl Program {
 /// HSAIL's leading `&` is optional.
 fn without_sigil(name: &str) -> &str {
     name.strip_prefix('&').unwrap_or(name)
-}
-
-fn not_found(noun: &str, name: &str, mut present: Vec<String>) -> Error {
-    const LISTED: usize = 20;
-    if present.len() > LISTED {
-        let rest = present.drain(LISTED..).len();
-        present.push(format!("and {rest} more"));
-    }
-    let list = if present.is_empty() { "none".into() } else { present.join(", ") };
-    Error::Argument(format!("the program has no {noun} {name:?}; it has {list}"))
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use smallvec::smallvec;
 
 use super::descriptor::{Descriptor, JavaType};
+use super::mangled::{CppType, Prototype};
 use super::{Error, HostArgument, HostKind, Primitive, Scalar, Value, Values};
 use crate::device::{Arguments, Device, Memory, Pointer};
 use crate::ir::{self, ParameterType, Space};
@@ -12,6 +13,9 @@ use crate::passes::usage::{ParameterUsage, Usage};
 
 /// Fills its second argument from the `byte[]` of the same length that the first one numbers.
 pub type ReadBytes<'a> = &'a mut dyn FnMut(u32, &mut [u8]);
+
+const OVERLAP: &str = "may be written, and overlaps another slice of its array; pass one slice \
+                       that covers both, and an offset";
 
 pub struct Signature {
     kernel: String,
@@ -27,6 +31,26 @@ struct Slot {
     takes_memory: bool,
     written: bool,
     declared: Option<JavaType>,
+    cpp: Option<CppType>,
+}
+
+/// A parameter as a caller sees it.
+pub struct ParameterInfo {
+    pub name: String,
+    pub kind: ParameterKind,
+    pub bytes: u32,
+    /// Its C++ type, if the kernel's symbol has one.
+    pub source_type: Option<String>,
+    pub written: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ParameterKind {
+    Pointer,
+    Integer,
+    Float,
+    Untyped,
+    Struct,
 }
 
 /// Which scalars a parameter takes.
@@ -67,13 +91,42 @@ impl Slot {
                 _ => matches!(kind, Kind::Integer | Kind::Exact | Kind::Either),
             };
         let parameter = parameter.clone();
-        Self { parameter, kind, takes_memory, written: usage.written, declared: None }
+        Self { parameter, kind, takes_memory, written: usage.written, declared: None, cpp: None }
+    }
+
+    fn set_cpp_type(&mut self, ty: CppType) {
+        if ty.is_pointer && self.takes_memory {
+            self.kind = Kind::Exact;
+        } else if ty.is_number() && self.kind != Kind::Struct {
+            self.takes_memory = false;
+            let is_float = ty.allows(Primitive::Float) || ty.allows(Primitive::Double);
+            self.kind = if is_float { Kind::Float } else { Kind::Integer };
+        }
+        self.cpp = Some(ty);
+    }
+
+    fn info(&self) -> ParameterInfo {
+        let kind = match self.kind {
+            Kind::Exact if self.parameter.ty == ParameterType::Float => ParameterKind::Float,
+            Kind::Exact => ParameterKind::Pointer,
+            Kind::Integer => ParameterKind::Integer,
+            Kind::Float | Kind::FloatOnly => ParameterKind::Float,
+            Kind::Either => ParameterKind::Untyped,
+            Kind::Struct => ParameterKind::Struct,
+        };
+        ParameterInfo {
+            name: self.parameter.name.clone(),
+            kind,
+            bytes: self.parameter.size,
+            source_type: self.cpp.as_ref().map(|ty| ty.spelling.clone()),
+            written: self.written && self.takes_memory,
+        }
     }
 
     fn encode(&self, scalar: Scalar) -> Option<u64> {
         let scalar = match self.declared {
             Some(JavaType::Scalar(ty)) => scalar.widen(ty)?,
-            Some(JavaType::Array(_)) => return None,
+            Some(JavaType::Array(_) | JavaType::Pointer) => return None,
             None => scalar,
         };
         let size = self.parameter.size;
@@ -92,12 +145,13 @@ impl Slot {
         [Primitive::Float, Primitive::Double].into_iter().find(|t| t.bytes() == self.parameter.size)
     }
 
-    /// Whether the descriptor, if there is one, allows an array whose type passes `holds`.
-    fn allows_array(&self, holds: impl FnOnce(Primitive) -> bool) -> bool {
-        match self.declared {
-            Some(JavaType::Array(element)) => holds(element),
-            Some(JavaType::Scalar(_)) => false,
-            None => true,
+    /// Whether the descriptor and the C++ type allow memory of a type, or untyped memory.
+    fn allows_array(&self, element: Option<Primitive>) -> bool {
+        match (self.declared, element) {
+            (Some(JavaType::Scalar(_)), _) => false,
+            (_, None) => true,
+            (Some(JavaType::Array(declared)), Some(element)) => declared == element,
+            (_, Some(element)) => self.cpp.as_ref().is_none_or(|ty| ty.allows(element)),
         }
     }
 
@@ -111,7 +165,8 @@ impl Slot {
         match ty {
             JavaType::Scalar(ty) => self.encode(Scalar { ty, bits: 0 }).is_some(),
             JavaType::Array(Primitive::Byte) if self.kind == Kind::Struct => true,
-            JavaType::Array(_) => self.takes_memory,
+            JavaType::Array(element) => self.takes_memory && self.allows_array(Some(element)),
+            JavaType::Pointer => self.takes_memory,
         }
     }
 
@@ -120,6 +175,9 @@ impl Slot {
         let bits = size * 8;
         match (self.kind, self.declared) {
             (Kind::Struct, _) => format!("a struct, passed as a byte[{size}]"),
+            (_, None | Some(JavaType::Pointer)) if let Some(ty) = &self.cpp => {
+                format!("declared as `{}`", ty.spelling)
+            }
             (_, Some(declared)) => format!("declared as {declared}"),
             (Kind::Exact, _) if self.parameter.ty == ParameterType::Pointer(Space::Constant) => {
                 "a pointer to constant memory, which holds only the module's variables".into()
@@ -148,10 +206,29 @@ impl Signature {
         let argument_bytes = kernel.argument_bytes() as usize;
         let mut signature =
             Self { kernel: kernel.name.clone(), slots, result: None, argument_bytes };
+        if let Some(prototype) = Prototype::parse(&kernel.name) {
+            signature.adopt(prototype);
+        }
         if let Some(descriptor) = descriptor {
             signature.declare(descriptor)?;
         }
         Ok(signature)
+    }
+
+    fn adopt(&mut self, Prototype { name, parameters }: Prototype) {
+        for slot in &mut self.slots {
+            slot.parameter.name = slot.parameter.name.replacen(&self.kernel, &name, 1);
+        }
+        self.kernel = name;
+        if parameters.len() == self.slots.len() {
+            self.slots.iter_mut().zip(parameters).for_each(|(slot, ty)| slot.set_cpp_type(ty));
+        }
+    }
+
+    /// Those that the caller supplies.
+    pub fn parameters(&self) -> Vec<ParameterInfo> {
+        let supplied = self.slots.len() - usize::from(self.result.is_some());
+        self.slots[..supplied].iter().map(Slot::info).collect()
     }
 
     fn declare(&mut self, descriptor: Descriptor) -> Result<(), Error> {
@@ -257,18 +334,22 @@ impl Signature {
                     continue;
                 }
                 _ if !slot.takes_memory => None,
-                Value::Null => slot.allows_array(|_| true).then_some(Memory::Null),
+                Value::Null => slot.allows_array(None).then_some(Memory::Null),
                 Value::Host(span) => {
-                    let HostArgument { element, bytes, writable, .. } = host[span as usize];
+                    let argument @ HostArgument { bytes, writable, .. } = host[span as usize];
+                    // Where arrays are copied, the two would not see each other's stores.
+                    if writable && argument.overlaps {
+                        return Err(self.refuse(index, OVERLAP));
+                    }
                     let memory = Memory::Host { span, bytes, writable };
-                    slot.allows_array(|declared| declared == element).then_some(memory)
+                    slot.allows_array(argument.typed_element()).then_some(memory)
                 }
                 Value::Buffer(ref buffer) if !Arc::ptr_eq(&buffer.device, device) => {
                     return Err(self.refuse(index, "is given a buffer of another device"));
                 }
-                Value::Buffer(ref buffer) => slot
-                    .allows_array(|declared| buffer.holds(declared))
-                    .then(|| Memory::Device(buffer.memory.clone())),
+                Value::Buffer(ref buffer) => {
+                    slot.allows_array(buffer.element).then(|| Memory::Device(buffer.memory.clone()))
+                }
             };
             let memory = memory.ok_or_else(mismatch)?;
             packed.pointers.push(Pointer { parameter: index as u32, memory });

@@ -112,9 +112,20 @@ impl fmt::Display for Scalar {
 pub struct HostArgument {
     pub kind: HostKind,
     pub element: Primitive,
+    /// Where it starts in its array, in elements.
+    pub first: u32,
     pub bytes: u64,
+    /// Whether another argument covers some of the same array's elements, and not just the same.
+    pub overlaps: bool,
     /// Whether the kernel may store to it. Known once the launch has started.
     pub writable: bool,
+}
+
+impl HostArgument {
+    /// The bytes of a direct buffer or a segment stand for any type.
+    pub(super) fn typed_element(&self) -> Option<Primitive> {
+        (self.kind == HostKind::Array || self.element != Primitive::Byte).then_some(self.element)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

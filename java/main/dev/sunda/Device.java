@@ -1,11 +1,8 @@
 package dev.sunda;
 
-import java.io.IOException;
-import java.io.UncheckedIOException;
 import java.lang.ref.Cleaner;
 import java.lang.reflect.Array;
 import java.nio.charset.StandardCharsets;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Objects;
@@ -39,6 +36,20 @@ public final class Device {
     /** The CPU, which checks every access and can be interrupted. */
     public static Device cpu() {
         return all().get(0);
+    }
+
+    /**
+     * A GPU by the driver's number for it, which is how a cluster's scheduler names one.
+     *
+     * @throws IllegalStateException if there is no such GPU
+     */
+    public static Device gpu(int number) {
+        int count = all().size() - 1;
+        if (number < 0 || number >= count) {
+            String reason = count > 0 ? "the last is " + (count - 1) : gpuStatus().whyNoGpu().orElseThrow();
+            throw new IllegalStateException("there is no GPU " + number + ": " + reason);
+        }
+        return all().get(1 + number);
     }
 
     /**
@@ -104,17 +115,26 @@ public final class Device {
     }
 
     /**
-     * Loads a program from a file.
+     * Loads a program from a file, which is CUDA C if its name ends in {@code .cu}.
      *
-     * @throws UncheckedIOException if the file cannot be read
+     * @throws java.io.UncheckedIOException if the file cannot be read
      */
     public Program load(Path file) {
-        try {
-            Native.checkSourceSize(Files.size(file));
-            return load(Files.readAllBytes(file));
-        } catch (IOException e) {
-            throw new UncheckedIOException("could not read the program " + file, e);
-        }
+        return load(KernelSource.file(file));
+    }
+
+    /** Loads a program from the class path, as {@link KernelSource#resource} finds it. */
+    public Program load(Class<?> owner, String resource) {
+        return load(KernelSource.resource(owner, resource));
+    }
+
+    /**
+     * Loads a program from a source, and first compiles it for this device if it is CUDA C.
+     *
+     * @throws IllegalStateException if that needs NVRTC, which is not installed
+     */
+    public Program load(KernelSource source) {
+        return load(source.codeFor(number));
     }
 
     /** Zeroed memory, which stands for an array of any type. */

@@ -2,6 +2,7 @@ package dev.sunda;
 
 import java.lang.ref.Reference;
 import java.time.Duration;
+import java.util.List;
 import java.util.concurrent.CancellationException;
 import java.util.concurrent.TimeUnit;
 
@@ -26,9 +27,18 @@ public final class Kernel {
         return name;
     }
 
+    /** The parameters that a launch gives arguments for, in order. */
+    public List<KernelParameter> parameters() {
+        try {
+            return KernelParameter.listOf(Native.parameters(handle));
+        } finally {
+            Reference.reachabilityFence(program);
+        }
+    }
+
     /**
-     * Runs the kernel and waits for it. A primitive array, a direct buffer or a {@link DeviceBuffer} is a pointer to
-     * its first element. A launch that throws may have written part of its output.
+     * Runs the kernel and waits for it. A primitive array, an {@link ArraySlice}, a direct buffer, a
+     * {@code MemorySegment} or a {@link DeviceBuffer} is a pointer to its first element. A launch that throws may have written part of its output.
      *
      * @return the boxed result if the kernel's name had a descriptor with one, and otherwise null
      * @throws IllegalArgumentException if an argument or the grid does not suit the kernel

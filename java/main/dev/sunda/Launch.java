@@ -26,6 +26,9 @@ final class Launch extends Work {
     private static final int DIRECT = 4;
     private static final int READ_ONLY_DIRECT = 5;
 
+    /** In an argument's first word, with the index at which a slice starts in the upper half. */
+    private static final long OVERLAPS = 1 << 16;
+
     private final long[] frame;
 
     /** The distinct arrays and direct buffers. The caller's own array could change after it is checked. */
@@ -38,6 +41,9 @@ final class Launch extends Work {
 
     /** Those direct buffers whose memory an arena could free. */
     private List<Buffer> inSegments;
+
+    /** The parts of arrays that {@link #memory} holds, at the same indices. Null until a slice is seen. */
+    private ArraySlice<?>[] parts;
 
     Launch(long kernel, Grid grid, Object[] args, long timeoutNanos) {
         super(timeoutNanos);
@@ -52,6 +58,9 @@ final class Launch extends Work {
         grid.pack(frame, GRID);
         for (int i = 0; i < args.length; i++) {
             pack(i, args[i], args.length);
+        }
+        if (parts != null) {
+            finishSlices(args.length);
         }
     }
 
@@ -114,9 +123,64 @@ final class Launch extends Work {
             put(index, DEVICE_BUFFER, Primitives.NONE, buffer.handle(), 0);
         } else if (arg instanceof Buffer buffer) {
             packDirect(index, buffer, count);
+        } else if (arg instanceof ArraySlice<?> slice) {
+            packSlice(index, slice, count);
+        } else if (arg != null && SegmentArgument.isSegment(arg)) {
+            packSegment(index, SegmentArgument.of(arg), count);
         } else if (arg != null) {
             String type = arg.getClass().getTypeName();
             throw refusal(index, "is given a " + type + ", but kernels take only primitives, their arrays and buffers");
+        }
+    }
+
+    /** Leaves its place in {@link #memory} empty, where the whole array would otherwise be taken for an alias. */
+    private void packSlice(int index, ArraySlice<?> slice, int count) {
+        if (slice.length() == Array.getLength(slice.array())) {
+            pack(index, slice.array(), count);
+            return;
+        }
+        if (parts == null) {
+            parts = new ArraySlice<?>[count];
+        }
+        ArraySlice<?> first = slice;
+        for (int place = 0; place < memoryCount; place++) {
+            first = slice.equals(parts[place]) ? parts[place] : first;
+        }
+        int place = placeOf(first, parts, count);
+        parts[place] = first;
+        put(index, ARRAY, Primitives.ofArray(slice.array()), place, slice.length());
+    }
+
+    private void finishSlices(int count) {
+        for (int place = 0; place < memoryCount; place++) {
+            if (parts[place] != null) {
+                memory[place] = parts[place].array();
+            } else if (!(memory[place] instanceof Buffer)) {
+                parts[place] = ArraySlice.of(memory[place], 0, Array.getLength(memory[place]));
+            }
+        }
+        for (int at = ARGUMENTS; at < ARGUMENTS + WORDS_PER_ARGUMENT * count; at += WORDS_PER_ARGUMENT) {
+            if ((byte) frame[at] == ARRAY) {
+                ArraySlice<?> own = parts[(int) frame[at + 1]];
+                frame[at] |= (long) own.offset() << Integer.SIZE;
+                for (int place = 0; place < memoryCount; place++) {
+                    frame[at] |= parts[place] != own && own.overlaps(parts[place]) ? OVERLAPS : 0;
+                }
+            }
+        }
+    }
+
+    private void packSegment(int index, SegmentArgument segment, int count) {
+        if (segment.problem() != null) {
+            throw refusal(index, segment.problem());
+        }
+        if (segment.memory() instanceof Buffer start) {
+            int place = placeOf(start, memory, count);
+            memory[place] = start;
+            noteSegment(index, start);
+            put(index, start.isReadOnly() ? READ_ONLY_DIRECT : DIRECT, 'B', place, segment.bytes());
+        } else {
+            pack(index, segment.memory(), count);
         }
     }
 

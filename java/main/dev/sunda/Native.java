@@ -32,6 +32,14 @@ final class Native {
 
     static native long openKernel(long program, String name);
 
+    static native String[] parameters(long kernel);
+
+    /** {@code place} is where NVRTC is, or null to look for it. */
+    static native boolean hasNvrtc(String place);
+
+    /** Compiles the first text to PTX, for a device or, given -1, for all. The other texts are headers. */
+    static native String compileCuda(String place, int device, String[] names, String[] texts, String[] options);
+
     static native void closeGeneratedKernel(long kernel);
 
     static native void closeGeneratedKernels();

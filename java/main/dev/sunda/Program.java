@@ -34,13 +34,26 @@ public final class Program implements AutoCloseable {
     /**
      * Checks and compiles a kernel, the first time that it is asked for. The name may end in a JVM descriptor, as in
      * {@code "dot([F[FI)F"}, against which arguments are then checked. The kernel stores a result through one more,
-     * last, pointer parameter.
+     * last, pointer parameter. A C++ kernel is found by its plain name too, and a descriptor chooses among overloads.
      *
      * @throws KernelCompileException if the kernel is malformed, or uses something that the device lacks
      * @throws IllegalArgumentException if there is no such kernel, or the descriptor does not fit it
      */
     public Kernel kernel(String name) {
         return new Kernel(this, name, Native.openKernel(handle, Objects.requireNonNull(name, "name")));
+    }
+
+    /**
+     * Implements an interface whose abstract methods are kernels of this program, which are all checked and compiled
+     * now. Each method takes a {@link Grid}, or a {@link java.time.Duration} and a grid, and then the kernel's arguments.
+     * If it returns a primitive, the kernel stores that through one more, last, pointer parameter.
+     *
+     * @throws IllegalArgumentException if a method has no kernel, or does not fit its kernel
+     * @throws KernelCompileException as {@link #kernel} does
+     * @see KernelName
+     */
+    public <T> T bind(Class<T> kernels) {
+        return Binding.implement(kernels, this::kernel);
     }
 
     /**
