@@ -46,7 +46,9 @@ public final class Device {
     public static Device gpu(int number) {
         int count = all().size() - 1;
         if (number < 0 || number >= count) {
-            String reason = count > 0 ? "the last is " + (count - 1) : gpuStatus().whyNoGpu().orElseThrow();
+            String reason = count > 0
+                    ? "the last is " + (count - 1)
+                    : gpuStatus().whyNoGpu().orElseThrow();
             throw new IllegalStateException("there is no GPU " + number + ": " + reason);
         }
         return all().get(1 + number);

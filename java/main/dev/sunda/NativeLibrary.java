@@ -90,7 +90,13 @@ final class NativeLibrary {
         @Override
         public void run() {
             Class<?>[] classes = {
-                Program.class, Program.Closer.class, Kernel.class, Grid.class, Launch.class, Primitives.class, KernelSource.class
+                Program.class,
+                Program.Closer.class,
+                Kernel.class,
+                Grid.class,
+                Launch.class,
+                Primitives.class,
+                KernelSource.class
             };
             try {
                 for (Class<?> type : classes) {
