@@ -32,6 +32,7 @@ pub struct Nvrtc {
     log: (GetSize, GetText),
     ptx: (GetSize, GetText),
     pub file: PathBuf,
+    pub version: (c_int, c_int),
     /// The compute capabilities that it compiles for, as in 86.
     pub capabilities: Vec<c_int>,
 }
@@ -95,6 +96,7 @@ impl Nvrtc {
                 log: (*library.get("nvrtcGetProgramLogSize")?, *library.get("nvrtcGetProgramLog")?),
                 ptx: (*library.get("nvrtcGetPTXSize")?, *library.get("nvrtcGetPTX")?),
                 file: file.into(),
+                version: (major, minor),
                 capabilities,
             })
         }

@@ -65,6 +65,10 @@ impl Compiler {
 
     fn own_options(self, given: &[String], capability: Option<u32>) -> Vec<String> {
         let mut options = vec!["--generate-line-info".to_owned()];
+        // Its cache would start NVIDIA's driver, even for the CPU, and crashes on some that it finds.
+        if self.0.version >= (12, 9) {
+            options.push("--no-cache".into());
+        }
         let is_target = |it: &String| it.starts_with("-arch") || it.starts_with("--gpu-arch");
         if let Some(most) = capability.filter(|_| !given.iter().any(is_target)) {
             let best = self.0.capabilities.iter().filter(|&&own| own as u32 <= most).max();

@@ -22,7 +22,6 @@ public final class KernelSource implements Serializable {
     private static final long serialVersionUID = 1L;
 
     private static final int ANY_DEVICE = -1;
-    private static final String ABI_HEADER = "sunda.cuh";
 
     /** The program as it was given. */
     private final byte[] code;
@@ -161,10 +160,6 @@ public final class KernelSource implements Serializable {
         Map<String, String> files = new LinkedHashMap<>();
         files.put(cudaName, text());
         headers.forEach(files::putIfAbsent);
-        byte[] abi = read(KernelSource.class, ABI_HEADER);
-        if (abi != null) {
-            files.putIfAbsent(ABI_HEADER, new String(abi, StandardCharsets.UTF_8));
-        }
         String[] names = files.keySet().toArray(new String[0]);
         String[] texts = files.values().toArray(new String[0]);
         return Native.compileCuda(nvrtcPlace(), device, names, texts, options).getBytes(StandardCharsets.UTF_8);
