@@ -17,10 +17,6 @@ impl Block<'_> {
         assert!(!raw.is_null(), "there is no block");
         Self(raw, PhantomData)
     }
-
-    pub fn is_terminated(self) -> bool {
-        !llvm!(LLVMGetBasicBlockTerminator(self.0)).is_null()
-    }
 }
 
 impl<'m> Builder<'m> {
