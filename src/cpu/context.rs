@@ -14,6 +14,7 @@ use super::frame::FrameMemory;
 use super::launch::Slice;
 use super::pool::Crew;
 use super::services;
+use super::tallies::Tallies;
 use crate::codegen::vector::abi::{Layout, Request, Window};
 use crate::device::{DeviceError, Fault, FaultKind};
 use crate::ir::Span;
@@ -49,6 +50,7 @@ struct State {
     /// The segment that the fiber is in.
     running: Option<usize>,
     barriers: Barriers,
+    tallies: Tallies,
     idle_turns: u32,
     /// Keeps alive the buffers that the kernel has reached through stored pointers.
     held: FxHashMap<u32, Arc<Allocation>>,
@@ -103,6 +105,7 @@ impl Context {
             blocks: 0..0,
             running: None,
             barriers: Barriers::default(),
+            tallies: Tallies::default(),
             idle_turns: 0,
             held: FxHashMap::default(),
             fuel_given: 0,
@@ -112,6 +115,7 @@ impl Context {
     /// Keeps a context that is done for this thread's next launch. Gives the fuel that it burnt.
     pub fn release(mut self, slice: &Slice) -> u64 {
         let (state, layout) = (&mut *self.0, &slice.compiled.code.layout);
+        state.tallies.end(slice, &mut state.frame);
         let burnt = state.fuel_given - state.frame.header().fuel;
         // Another kernel's shared memory may lie here, and must not find host addresses.
         state.frame.windows(layout.windows, layout.origins.len()).fill(Window::EMPTY);
@@ -132,6 +136,12 @@ impl Context {
         if code.uses_cache {
             state.frame.header().cache.fill(Window::EMPTY);
         }
+        state.tallies.begin(slice, &mut state.frame);
+    }
+
+    /// Ends a turn that is not the last, after which only [`Context::enter`] may follow.
+    pub fn leave(&mut self, slice: &Slice) {
+        self.0.tallies.end(slice, &mut self.0.frame);
     }
 
     pub fn assign(&mut self, blocks: Range<u64>) {

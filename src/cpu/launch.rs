@@ -265,7 +265,10 @@ impl Slice<'_> {
                 Outcome::Done => {
                     spare.replace(context).into_iter().for_each(|extra| self.release(extra))
                 }
-                Outcome::Paused | Outcome::Stalled => launch.suspend(context),
+                Outcome::Paused | Outcome::Stalled => {
+                    context.leave(self);
+                    launch.suspend(context);
+                }
             }
         }
         spare.into_iter().for_each(|context| self.release(context));

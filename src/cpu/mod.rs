@@ -19,6 +19,7 @@ mod services;
 mod shares;
 mod stream;
 mod style;
+mod tallies;
 mod trampoline;
 mod variant;
 

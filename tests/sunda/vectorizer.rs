@@ -136,3 +136,40 @@ fn a_large_kernel_runs_in_pieces() {
     let expected = |t: usize| (0..=t).flat_map(|_| 0..STEPS).fold(input[t], step);
     assert_eq!(out, std::array::from_fn(expected));
 }
+
+/// Long enough to be paused with counts outstanding.
+#[test]
+fn counts_reach_their_buffer_from_every_thread_and_slice() {
+    let kernel = kernel(
+        "mov.u32 %r0, 0;
+        COUNT: add.u32 %r1, %i, %r0; and.b32 %r1, %r1, 15; mul.wide.u32 %d, %r1, 4;
+        add.s64 %pa, %a, %d; red.global.add.u32 [%pa], 3;
+        add.s64 %pb, %b, %d; add.s64 %pb, %pb, %d; red.global.add.u64 [%pb], 0x100000000;
+        add.u32 %r0, %r0, 1; setp.lt.u32 %p, %r0, %n; @%p bra COUNT;",
+    );
+    let (mut narrow, mut wide) = ([7u32; 16], [1u64; 16]);
+    for _ in 0..2 {
+        kernel.run(grid(4, 64), [array(&mut narrow), array(&mut wide), scalar(100_000u32)]);
+    }
+    let each = 2 * 256 * 100_000 / 16;
+    assert_eq!((narrow, wide), ([7 + 3 * each; 16], [1 + (u64::from(each) << 32); 16]));
+}
+
+#[test]
+fn clamped_indices_load_and_store_the_right_elements() {
+    let kernel = kernel(
+        "add.s32 %r0, %i, -3; max.s32 %r0, %r0, 0; min.s32 %r0, %r0, %n;
+        mul.wide.s32 %d, %r0, 4; add.s64 %pa, %a, %d; ld.global.u32 %r1, [%pa];
+        mov.u32 %r2, %nctaid.x; shl.b32 %r2, %r2, 7; add.u32 %r3, %i, 40; rem.u32 %r3, %r3, %r2;
+        mul.wide.u32 %d, %r3, 4; add.s64 %pb, %b, %d; st.global.u32 [%pb], %r1;",
+    );
+    // So many threads are worth compiling thoroughly.
+    const COUNT: usize = 1 << 22;
+    let (mut input, mut out) = (random_words(COUNT - 50), vec![0u32; COUNT]);
+    let last = input.len() - 1;
+    kernel.run(
+        grid(COUNT as u32 / 128, 128),
+        [array(&mut input), array(&mut out), scalar(last as u32)],
+    );
+    assert!((0..COUNT).all(|i| out[(i + 40) % COUNT] == input[i.saturating_sub(3).min(last)]));
+}

@@ -39,6 +39,8 @@ pub struct Frame {
     pub cache: [Window; CACHE_ENTRIES],
     /// Counts down about one for each instruction that a vector runs. Below zero, code polls.
     pub fuel: i64,
+    /// A bit for each of [`Layout::counters`] whose window no other core can reach.
+    pub private_counters: u64,
     pub shared_bytes: u64,
     pub dynamic_shared_bytes: u32,
     pub grid: [u32; 3],
@@ -146,6 +148,14 @@ pub struct Queue {
     pub occupied: usize,
 }
 
+/// A parameter that the kernel only adds to.
+pub struct Counter {
+    pub parameter: u32,
+    pub ty: Type,
+    /// Its place among the windows.
+    pub window: usize,
+}
+
 /// Offsets from the start of the [`Frame`].
 pub struct Layout {
     /// Lanes that may run.
@@ -156,6 +166,7 @@ pub struct Layout {
     /// A [`Window`] for each of `origins`.
     pub windows: usize,
     pub origins: Vec<Origin>,
+    pub counters: Vec<Counter>,
     /// Each slot's place for vector 0.
     pub slots: Vec<usize>,
     /// Among the slots, the last offset of each access that prefetches.
@@ -205,12 +216,24 @@ impl Layout {
             frame.take(local_stride * vectors),
             frame.take(Self::SHARED_PADDING) + Self::SHARED_PADDING,
         );
+        let counter = |(parameter, ty)| {
+            Some(Counter {
+                parameter,
+                ty,
+                window: origins
+                    .iter()
+                    .position(|&origin| origin == Origin::Parameter(parameter))?,
+            })
+        };
+        let counters =
+            kernel.counters().into_iter().filter_map(counter).take(u64::BITS as usize).collect();
         Self {
             ready,
             arrived,
             arguments,
             windows,
             origins,
+            counters,
             slots,
             strides: first_record + strides,
             slot_stride,

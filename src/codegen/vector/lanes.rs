@@ -1,7 +1,7 @@
 //! Moves values between their forms: scalars, vectors and masks.
 
 use super::{Emitter, Parts};
-use crate::codegen::llvm::{Type, Value};
+use crate::codegen::llvm::{Block, Type, Value};
 use crate::ir;
 use crate::passes::vectorize::Shape;
 
@@ -133,6 +133,44 @@ impl<'m> Emitter<'_, 'm> {
         lane: Value<'m>,
     ) -> Value<'m> {
         self.b.load(element, self.b.index(element, place, lane), 1)
+    }
+
+    pub(super) fn is_full(&self) -> Value<'m> {
+        self.b.eq_imm(self.mask, self.kernel.geometry.full_mask())
+    }
+
+    /// Emits both arms of a scalar branch, and joins their results.
+    pub(super) fn either(
+        &mut self,
+        condition: Value<'m>,
+        yes: impl FnOnce(&mut Self) -> Vec<Value<'m>>,
+        no: impl FnOnce(&mut Self) -> Vec<Value<'m>>,
+    ) -> Vec<Value<'m>> {
+        let (b, [first, second, join]) = (self.b, [(); 3].map(|()| self.b.new_block()));
+        b.cond_br(condition, first, second);
+        let (xs, first_end) = self.arm(first, join, yes);
+        let (ys, second_end) = self.arm(second, join, no);
+        b.position(join);
+        xs.into_iter()
+            .zip(ys)
+            .map(|(x, y)| b.phi(x.ty(), &[(x, first_end), (y, second_end)]))
+            .collect()
+    }
+
+    /// Emits code that only some paths run, from `start` to a jump to `join`. Gives its last block.
+    pub(super) fn arm<T>(
+        &mut self,
+        start: Block<'m>,
+        join: Block<'m>,
+        emit: impl FnOnce(&mut Self) -> T,
+    ) -> (T, Block<'m>) {
+        // What it widens is not available after the join.
+        let widened = std::mem::take(&mut self.widened);
+        self.b.position(start);
+        let ended = (emit(self), self.b.block());
+        self.b.br(join);
+        self.widened = widened;
+        ended
     }
 
     /// A loop that runs `body` with each `i64` multiple of `step` below `end`, which is not zero.

@@ -3,6 +3,7 @@
 mod addresses;
 mod canonical;
 mod coalesce;
+mod counters;
 mod geometry;
 mod origins;
 mod schedule;

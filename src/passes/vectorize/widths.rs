@@ -1,6 +1,6 @@
 //! Which vector widths are safe for a kernel, and which are likely to be fast.
 
-use rustc_hash::FxHashSet;
+use rustc_hash::FxHashMap;
 
 use super::{Segment, VectorKernel};
 use crate::ir::{Block, Cfg, Op, Origin, Space, Terminator, Value, VectorOp};
@@ -11,6 +11,15 @@ const SCALARS_MAY_WIN: usize = 40;
 /// With fewer, in a loop that lanes leave one by one, scalars win for sure.
 const SCALARS_WIN: usize = 8;
 
+/// How a kernel accesses one origin.
+#[derive(Default)]
+struct Uses<'k> {
+    loaded: bool,
+    stored: bool,
+    is_shared: bool,
+    address: Option<&'k [Value]>,
+}
+
 impl VectorKernel {
     pub fn size(&self) -> usize {
         self.segments.iter().map(|segment| segment.function.instructions().count()).sum()
@@ -19,24 +28,30 @@ impl VectorKernel {
     /// Whether no thread can read what another of its warp has stored, unless two parameters are
     /// one buffer. Nothing can then rely on lockstep, and a vector may be narrower than a warp.
     pub fn lanes_are_independent(&self) -> bool {
-        let (mut loaded, mut stored) = (FxHashSet::default(), FxHashSet::default());
-        for function in self.segments.iter().map(|segment| &segment.function) {
-            for (_, inst) in function.instructions() {
-                let origins = match inst.op {
-                    Op::Load(_) => &mut loaded,
-                    Op::Store(_) => &mut stored,
-                    _ => continue,
-                };
-                if let Op::Vector(VectorOp::Address { origin, .. }) =
-                    function.values[inst.args[0]].op
-                {
-                    origins.insert(origin);
-                }
+        let mut uses = FxHashMap::<Option<Origin>, Uses>::default();
+        for segment in &self.segments {
+            let (function, loops) = (&segment.function, Loops::new(&Cfg::new(&segment.function)));
+            for (block, inst) in function.blocks.iter().flat_map(|(block, data)| {
+                data.insts.iter().map(move |&value| (block, &function.values[value]))
+            }) {
+                let (Op::Load(_) | Op::Store(_)) = inst.op else { continue };
+                let address = &function.values[inst.args[0]];
+                let Op::Vector(VectorOp::Address { origin, .. }) = address.op else { continue };
+                let uses = uses.entry(origin).or_default();
+                *if matches!(inst.op, Op::Load(_)) { &mut uses.loaded } else { &mut uses.stored } =
+                    true;
+                // As in `y[i] += x`, a thread may read and write one place that is its own.
+                let is_own = self.segments.len() == 1
+                    && loops.innermost(block).is_none()
+                    && segment.steps_by_lane(inst.args[0]);
+                uses.is_shared |=
+                    !is_own || *uses.address.get_or_insert(&address.args) != &address.args[..];
             }
         }
-        stored.remove(&Some(Origin::Space(Space::Local)));
-        stored.is_empty()
-            || loaded.is_disjoint(&stored) && !loaded.contains(&None) && !stored.contains(&None)
+        uses.remove(&Some(Origin::Space(Space::Local)));
+        let may_be_anywhere = uses.contains_key(&None) && uses.values().any(|uses| uses.stored);
+        !may_be_anywhere
+            && uses.values().all(|uses| !(uses.loaded && uses.stored && uses.is_shared))
     }
 
     pub fn scalars_may_win(&self) -> bool {
@@ -69,6 +84,18 @@ impl VectorKernel {
 }
 
 impl Segment {
+    /// Whether an address has one part that is not uniform, and that rises from lane to lane.
+    fn steps_by_lane(&self, address: Value) -> bool {
+        let mut parts = self.function.values[address]
+            .args
+            .iter()
+            .map(|&arg| &self.shapes[arg])
+            .filter(|shape| !shape.is_uniform());
+        let (Some(shape), None) = (parts.next(), parts.next()) else { return false };
+        shape.leaders().count() == 1
+            && (1..shape.group()).all(|lane| shape.between(lane - 1, lane) > 0)
+    }
+
     /// Whether a value is an address that needs a gather or scatter.
     pub fn is_scattered(&self, value: Value) -> bool {
         let inst = &self.function.values[value];

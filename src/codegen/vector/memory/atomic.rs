@@ -2,9 +2,12 @@
 
 use std::sync::atomic::AtomicU32;
 
+use memoffset::offset_of;
+
 use super::Transfer;
 use crate::codegen::llvm::{ReadModifyWrite, Type, Value};
 use crate::codegen::vector::Emitter;
+use crate::codegen::vector::abi::Frame;
 use crate::ir::{self, AtomicOp, BinaryOp, FloatOp, Op, Origin, Rounding, Space, UnaryOp};
 
 /// A spin lock for what the hardware cannot do: 128 bits, and a place that only the kernel sees
@@ -30,9 +33,9 @@ impl<'a, 'm> Emitter<'a, 'm> {
         let results: Vec<Value> =
             (0..count).map(|_| b.alloca(t.element.with_lanes(self.lanes), 64)).collect();
         let shifts = || (0..).step_by(word.bits() as usize);
-        let packed = |places: &[Value<'m>], lane: Value<'m>| {
+        let packed = |this: &Self, places: &[Value<'m>], lane: Value<'m>| {
             let part = |(&place, shift)| {
-                b.shl_imm(b.zext(self.spilled_lane(place, word, lane), whole), shift)
+                b.shl_imm(b.zext(this.spilled_lane(place, word, lane), whole), shift)
             };
             places.iter().zip(shifts()).map(part).reduce(|low, high| b.or(low, high))
         };
@@ -41,26 +44,42 @@ impl<'a, 'm> Emitter<'a, 'm> {
                 b.store(b.index(word, place, lane), b.trunc(b.lshr_imm(old, shift), word), 1);
             }
         };
-        let step = |lane: Value<'m>, old: Value<'m>| {
+        let step = |this: &Self, lane: Value<'m>, old: Value<'m>| {
             record(lane, old);
             let [x, y] = [&operands[..count], &operands[count..]]
-                .map(|places| packed(places, lane).unwrap_or(old));
-            self.updated(op, t.inst.ty, old, x, y)
+                .map(|places| packed(this, places, lane).unwrap_or(old));
+            this.updated(op, t.inst.ty, old, x, y)
         };
-        let place_of = |lane: Value<'m>| self.spilled_lane(self.operand(0), b.ptr(), lane);
+        let places = self.operand(0);
+        let place_of = |lane: Value<'m>| b.load(b.ptr(), b.index(b.ptr(), places, lane), 8);
 
-        let is_private = t.origin == Some(Origin::Space(Space::Shared));
-        if is_private {
-            self.for_each_lane(self.mask, |lane| {
-                _ = b.store(place_of(lane), step(lane, b.load(whole, place_of(lane), 1)), 1)
+        let private = |this: &mut Self| {
+            this.for_each_lane(this.mask, |lane| {
+                _ = b.store(place_of(lane), step(this, lane, b.load(whole, place_of(lane), 1)), 1)
             });
-        } else {
-            self.for_each_address(|place, lanes| {
-                self.atomically(place, whole, &|old| {
-                    self.fold_lanes(lanes, old, |old, lane| step(lane, old))
+            Vec::new()
+        };
+        let common = |this: &mut Self| {
+            this.for_each_address(|place, lanes| {
+                this.atomically(place, whole, &|old| {
+                    this.fold_lanes(lanes, old, |old, lane| step(this, lane, old))
                 })
             });
-        }
+            Vec::new()
+        };
+        match self
+            .layout
+            .counters
+            .iter()
+            .position(|counter| t.origin == Some(Origin::Parameter(counter.parameter)))
+        {
+            Some(index) => {
+                let flags = b.load(b.int(64), self.at(offset_of!(Frame, private_counters)), 8);
+                self.either(b.ne_imm(b.and_imm(flags, 1 << index), 0), private, common)
+            }
+            None if t.origin == Some(Origin::Space(Space::Shared)) => private(self),
+            None => common(self),
+        };
         results
             .iter()
             .map(|&place| b.freeze(b.load(t.element.with_lanes(self.lanes), place, 64)))

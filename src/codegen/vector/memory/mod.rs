@@ -9,6 +9,7 @@ mod local;
 mod prefetch;
 mod regular;
 mod scattered;
+mod speculate;
 
 use super::Emitter;
 use super::abi::{AccessSite, Frame, Request, Spread};
@@ -110,26 +111,17 @@ impl<'a, 'm> Emitter<'a, 'm> {
         }
         let (quick, slow, join) = (b.new_block(), b.new_block(), b.new_block());
         b.unlikely_br(b.not(is_safe), slow, quick);
-        // What either path widens does not reach the join.
-        let widened = std::mem::take(&mut self.widened);
-        b.position(quick);
-        let (quick_results, quick_end) = (fast(self), b.block());
-        b.br(join);
-        self.widened.clear();
-
-        b.position(slow);
-        let slow_results = self.through_device(t);
-        let surely_faults =
-            t.origin.is_some() && self.shape(t.inst.args[0]).is_uniform() && !self.is_local(t);
+        let (quick_results, quick_end) = self.arm(quick, join, fast);
+        let surely_faults = t.origin.is_some_and(|origin| origin != Origin::Space(Space::Local))
+            && self.shape(t.inst.args[0]).is_uniform();
+        let onward = if surely_faults { b.new_block() } else { join };
+        let (slow_results, slow_end) = self.arm(slow, onward, |this| this.through_device(t));
         if surely_faults {
-            b.unreachable()
-        } else {
-            b.br(join)
+            b.within(onward, || b.unreachable());
         }
-        self.widened = widened;
         b.position(join);
         let merge = |(quick, other): (Value<'m>, _)| {
-            b.phi(quick.ty(), &[(quick, quick_end), (other, slow)])
+            b.phi(quick.ty(), &[(quick, quick_end), (other, slow_end)])
         };
         if surely_faults {
             quick_results
@@ -158,10 +150,6 @@ impl<'a, 'm> Emitter<'a, 'm> {
             }
         }
         spans
-    }
-
-    fn is_local(&self, t: &Transfer) -> bool {
-        t.origin == Some(Origin::Space(Space::Local))
     }
 
     fn through_device(&mut self, t: &Transfer<'a, 'm>) -> Vec<Value<'m>> {

@@ -135,7 +135,7 @@ impl<'a, 'm> Emitter<'a, 'm> {
                 let masked = |this: &mut Self| {
                     vec![b.masked_load(place, this.as_flags(this.mask), ty.zero(), 1)]
                 };
-                this.if_full(|_| vec![b.load(ty, place, 1)], masked)
+                this.either(this.is_full(), |_| vec![b.load(ty, place, 1)], masked)
             }
             Some(runs) => this.load_runs(t, &runs, |run| place(run.lanes.start, run.start)),
             None if t.is_load() && t.access.count == 1 && !this.has(Feature::FastGather) => {
@@ -359,30 +359,8 @@ impl<'a, 'm> Emitter<'a, 'm> {
                 b.store(place, wide, 1);
                 Vec::new()
             };
-            self.if_full(whole, partial);
+            self.either(self.is_full(), whole, partial);
         }
-    }
-
-    /// Emits one thing for when all lanes are active and another for when not, and joins the results.
-    fn if_full(
-        &mut self,
-        whole: impl FnOnce(&mut Self) -> Vec<Value<'m>>,
-        partial: impl FnOnce(&mut Self) -> Vec<Value<'m>>,
-    ) -> Vec<Value<'m>> {
-        let (b, [full, other, join]) = (self.b, [(); 3].map(|()| self.b.new_block()));
-        b.cond_br(b.eq_imm(self.mask, self.kernel.geometry.full_mask()), full, other);
-        b.position(full);
-        let from_full = whole(self);
-        b.br(join);
-        b.position(other);
-        let from_other = partial(self);
-        b.br(join);
-        b.position(join);
-        from_full
-            .into_iter()
-            .zip(from_other)
-            .map(|(x, y)| b.phi(x.ty(), &[(x, full), (y, other)]))
-            .collect()
     }
 
     fn store_some_lanes(

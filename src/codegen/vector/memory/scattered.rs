@@ -22,7 +22,7 @@ impl<'a, 'm> Emitter<'a, 'm> {
             return self.indexed_access(t, index);
         }
         let (bounds, offsets, is_safe) = self.check_each_lane(t);
-        self.guarded(t, is_safe, |this| this.move_lanes(t, bounds.host, offsets, 1))
+        self.guarded(t, is_safe, |this| this.move_maybe_consecutive(t, bounds.host, offsets, 1))
     }
 
     /// The buffer, each lane's offset in it, and whether all active lanes fit.
@@ -69,7 +69,12 @@ impl<'a, 'm> Emitter<'a, 'm> {
             self.all_active(self.both(within, self.is_aligned(t, moved, t.access.align.into())));
         self.guarded(t, is_safe, |this| {
             let indices = b.shl_imm(moved, shift.saturating_sub(3));
-            this.move_lanes(t, b.offset(bounds.host, remainder), indices, t.scale.min(8) as u32)
+            this.move_maybe_consecutive(
+                t,
+                b.offset(bounds.host, remainder),
+                indices,
+                t.scale.min(8) as u32,
+            )
         })
     }
 
