@@ -94,12 +94,37 @@ def warp_operations(_: Selection) -> Report:
     return Report({"warp": table(["Kernel", "Java", "Sunda", "Lead"], rows)})
 
 
+def java_methods(_: Selection) -> Report:
+    """Compiled Java methods beside their twins, and the cost of an image."""
+    scores = jvm.jmh("MethodBenchmark")
+    pairs = {
+        ("Ten million `long`s", "Its native twin"): ("arraysMethod", "arraysNative"),
+        ("The same, with one deoptimization", "With none"): ("arraysDeoptimized", "arraysMethod"),
+        ("N-body over `Body[]`", "A parallel stream"): ("bodiesMethod", "bodiesJava"),
+    }
+    rows = []
+    for (label, twin), names in pairs.items():
+        own, other = (scores[name,] for name in names)
+        rows.append([label, duration(own), twin, duration(other), factor(own / other)])
+    images = [
+        [f"{int(key[1]):,}", duration(seconds), duration(seconds / int(key[1]))]
+        for key, seconds in scores.items()
+        if key[0] == "image"
+    ]
+    tables = [
+        table(["Method", "Time", "Beside", "Time", "Ratio"], rows),
+        table(["Nodes in a list", "A launch", "A node"], images),
+    ]
+    return Report({"methods": "\n\n".join(tables)})
+
+
 PARTS: dict[str, Callable[[Selection], Report]] = {
     "large": partial(compare, "large"),
     "small": partial(compare, "small"),
     "launch": launch_paths,
     "kernels": many_kernels,
     "warp": warp_operations,
+    "methods": java_methods,
 }
 
 

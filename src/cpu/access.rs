@@ -110,6 +110,9 @@ impl Accessor<'_> {
         {
             return (Some(Origin::Space(space)), self.window(Origin::Space(space)));
         }
+        if let Some(window) = self.slice.guest_window(address) {
+            return (None, window);
+        }
         let (program, region) = (&self.slice.launch.kernel.program, addresses::region_of(address));
         let arguments = self
             .slice

@@ -298,6 +298,10 @@ impl Slice<'_> {
             .map(|index| (self.launch.arguments.pointers[index].parameter, self.window(index)))
     }
 
+    pub fn guest_window(&self, address: u64) -> Option<Window> {
+        super::guests::window(self.launch.arguments.guests.as_deref()?, self.spans, address)
+    }
+
     pub fn parameter_window(&self, parameter: u32) -> Window {
         let index = self
             .launch

@@ -9,6 +9,7 @@ mod compile;
 mod context;
 mod fiber;
 mod frame;
+mod guests;
 mod heap;
 mod kernel;
 mod launch;
@@ -67,6 +68,10 @@ impl Device for CpuDevice {
 
     fn allocate(&self, bytes: u64) -> Result<Arc<dyn Buffer>, DeviceError> {
         Ok(Allocation::new(bytes, "a buffer")?)
+    }
+
+    fn guest_addresses(&self, neighbour: u64) -> Vec<u64> {
+        guests::addresses(neighbour)
     }
 
     fn stream(&self) -> Result<Arc<dyn Stream>, DeviceError> {

@@ -13,6 +13,16 @@ pub struct Arguments {
     pub bytes: SmallVec<[u8; 64]>,
     /// In the order of their parameters.
     pub pointers: SmallVec<[Pointer; 4]>,
+    /// Each is the whole of the writable [`HostSpan`] of its own index.
+    pub guests: Option<Arc<[Guest]>>,
+}
+
+/// Host memory that a kernel reaches through pointers which it finds in other memory.
+pub struct Guest {
+    /// One of [`Device::guest_addresses`](super::Device::guest_addresses). The header lies here,
+    /// read-only, and the span right behind it.
+    pub address: u64,
+    pub header: [u64; 2],
 }
 
 #[derive(Clone)]

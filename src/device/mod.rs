@@ -10,7 +10,7 @@ mod stream;
 use std::any::Any;
 use std::sync::Arc;
 
-pub use arguments::{Arguments, HostMemory, HostSpan, Memory, NoHostMemory, Pointer};
+pub use arguments::{Arguments, Guest, HostMemory, HostSpan, Memory, NoHostMemory, Pointer};
 pub use buffer::{Buffer, Chunks, HostStart, copy_through_host};
 pub use compiler_thread::{on_compiler_thread, spawn_compiler};
 pub use error::{DeviceError, Fault, FaultKind, MemoryFault, MemoryProblem};
@@ -39,6 +39,12 @@ pub trait Device: Send + Sync {
     /// Zeroed memory that has a [`Buffer::host_start`] too.
     fn allocate_mapped(&self, bytes: u64) -> Result<Arc<dyn Buffer>, DeviceError> {
         self.allocate(bytes)
+    }
+
+    /// Fresh addresses for one launch's guests, if the device works on host memory in place. The
+    /// launch also works on the memory at `neighbour`.
+    fn guest_addresses(&self, _neighbour: u64) -> Vec<u64> {
+        Vec::new()
     }
 
     fn stream(&self) -> Result<Arc<dyn Stream>, DeviceError>;

@@ -48,6 +48,11 @@ pub trait Module: Send + Sync {
         None
     }
 
+    /// Whether Graal's PTX back end wrote this kernel, which then makes sense only as a Java method.
+    fn is_graal_ptx(&self, _name: &str) -> bool {
+        false
+    }
+
     fn locate(&self, span: Span) -> Location;
 }
 

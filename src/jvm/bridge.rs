@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicPtr, Ordering};
 
 use jni::objects::{JByteArray, JClass, JString};
 use jni::sys::{_jmethodID, jclass, jint, jlong, jobject, jobjectArray, jvalue};
-use jni::{EnvUnowned, jni_sig, jni_str};
+use jni::{EnvUnowned, JValue, jni_sig, jni_str};
 
 use super::State;
 use super::boundary::enter;
@@ -31,7 +31,7 @@ extern "system" fn Java_dev_sunda_CompilerToGPU_initIds<'local>(
 #[unsafe(no_mangle)]
 extern "system" fn Java_dev_sunda_CompilerToGPU_generateKernel<'local>(
     env: EnvUnowned<'local>,
-    _: JClass<'local>,
+    class: JClass<'local>,
     code: JByteArray<'local>,
     name: JString<'local>,
 ) -> Handle {
@@ -42,7 +42,14 @@ extern "system" fn Java_dev_sunda_CompilerToGPU_generateKernel<'local>(
         }
         let state = State::initialize(env)?;
         let program = load_program(env, state, state.devices.preferred()?, &code)?;
-        Ok(state.registry.open_standalone(program.kernel(&name.try_to_string(env)?)?))
+        let handle = state.registry.open_standalone(program.kernel(&name.try_to_string(env)?)?);
+        if program.method_comment().is_some() {
+            let arguments =
+                [JValue::Long(handle as i64), JValue::Object(&code), JValue::Object(&name)];
+            let signature = jni_sig!("(J[BLjava/lang/String;)V");
+            env.call_static_method(class, jni_str!("noteMethod"), signature, &arguments)?;
+        }
+        Ok(handle)
     })
 }
 

@@ -46,7 +46,11 @@ impl Frame {
     }
 
     pub fn grid(&self) -> GridRequest {
-        let words = &self.0[GRID..ARGUMENTS];
+        Self::read_grid(&self.0[GRID..ARGUMENTS])
+    }
+
+    /// Reads what `Grid.pack` wrote.
+    pub fn read_grid(words: &[u64]) -> GridRequest {
         let sizes = |first: usize| [0, 1, 2].map(|axis| words[first + axis] as u32);
         GridRequest {
             extent: match words[0] {

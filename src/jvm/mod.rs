@@ -3,9 +3,11 @@
 mod boundary;
 mod bridge;
 mod buffers;
+mod fields;
 mod frame;
 mod launch;
 mod memory;
+mod methods;
 mod natives;
 mod pinning;
 mod raw;

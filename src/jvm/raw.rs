@@ -13,10 +13,18 @@ use crate::runtime::Primitive;
 #[derive(Clone, Copy)]
 pub struct RawEnv<'local>(*mut sys::JNIEnv, PhantomData<&'local ()>);
 
-/// Calls a JNI function. It needs an `unsafe` block.
-macro_rules! call {
+/// Calls a JNI function on a `*mut JNIEnv`. It needs an `unsafe` block.
+macro_rules! call_on {
     ($env:expr, $function:ident $(, $argument:expr)*) => {
-        ((**$env.0).v1_4.$function)($env.0 $(, $argument)*)
+        ((**$env).v1_4.$function)($env $(, $argument)*)
+    };
+}
+pub(super) use call_on;
+
+/// The same on a [`RawEnv`].
+macro_rules! call {
+    ($env:expr, $($rest:tt)*) => {
+        call_on!($env.0, $($rest)*)
     };
 }
 

@@ -10,6 +10,7 @@ mod frame;
 mod indirect;
 mod inline;
 mod loops;
+pub mod method;
 mod ssa;
 pub mod usage;
 pub mod vectorize;

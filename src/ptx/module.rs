@@ -38,6 +38,8 @@ pub struct Module {
     /// The number of the `sm_` target.
     pub architecture: u32,
     pub pointer: Type,
+    /// Whether the module has one of Graal's targets, and nothing that Graal never wrote.
+    may_be_graal: bool,
     pub names: FxHashMap<String, Declared>,
     pub functions: PrimaryMap<FunctionId, Function>,
     pub globals: PrimaryMap<GlobalId, Global>,
@@ -64,9 +66,13 @@ impl Module {
             );
         }
         let mut parser = Parser::new(&text, Span(0));
+        let architecture = parser.preamble()?;
+        let is_foreign =
+            || [".address_size", ".visible", "%ctaid"].iter().any(|it| text.contains(it));
         let mut module = Self {
             text: text.clone(),
-            architecture: parser.preamble()?,
+            architecture,
+            may_be_graal: matches!(architecture, 10 | 30) && !is_foreign(),
             // What today's drivers assume, although the ISA's default is 32 bits.
             pointer: Type::I64,
             names: FxHashMap::default(),
@@ -96,6 +102,14 @@ impl Module {
                 }
             }
         }
+    }
+
+    /// Graal names its parameters `param0`, `param1` and so on.
+    pub fn is_graal(&self, header: &Header) -> bool {
+        let is_numbered =
+            |name: &str| name.strip_prefix("param").is_some_and(|n| n.parse::<u32>().is_ok());
+        (self.may_be_graal && header.is_kernel && !header.parameters.is_empty())
+            && header.parameters.iter().all(|parameter| is_numbered(parameter.name.text))
     }
 
     fn with_reserved_shared(mut self) -> Self {
@@ -316,6 +330,14 @@ impl ir::Module for Module {
 
     fn driver_text(&self) -> Option<&str> {
         Some(&self.text)
+    }
+
+    fn is_graal_ptx(&self, name: &str) -> bool {
+        let id = self.function_named(name).filter(|_| self.may_be_graal);
+        id.and_then(|id| self.functions[id].definition).is_some_and(|start| {
+            let item = self.parser_at(start).item();
+            matches!(item, Ok(Some(Item::Function(header))) if self.is_graal(&header))
+        })
     }
 
     fn locate(&self, span: Span) -> Location {

@@ -2,6 +2,8 @@
 
 use super::Error;
 use crate::device::{Arguments, Grid};
+use crate::ir;
+use crate::passes::usage::Usage;
 
 /// The block of a kernel that leaves the choice to Sunda.
 const DEFAULT_THREADS: u32 = 256;
@@ -33,6 +35,17 @@ pub struct GridRules {
 }
 
 impl GridRules {
+    pub fn new(kernel: &ir::Kernel, usage: &Usage) -> Self {
+        Self {
+            required_block: kernel.required_block,
+            max_threads: kernel.max_threads,
+            reads_block_id: usage.reads_block_id,
+            reads_y_or_z: usage.reads_y_or_z_id,
+            uses_dynamic_shared: usage.uses_dynamic_shared,
+            extent: kernel.extent().map(|extent| extent.offset as usize),
+        }
+    }
+
     /// `None` is a launch with no work.
     #[inline]
     pub fn resolve(&self, kernel: &str, request: &GridRequest) -> Result<Option<Grid>, Error> {

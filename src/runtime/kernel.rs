@@ -30,14 +30,7 @@ impl Kernel {
         let module = program.module.clone();
         let (kernel, usage) = analyze(program, name).map_err(|e| Error::locate(e, &*module))?;
         let signature = Signature::new(&kernel, &usage, module.pointer_type(), descriptor)?;
-        let rules = GridRules {
-            required_block: kernel.required_block,
-            max_threads: kernel.max_threads,
-            reads_block_id: usage.reads_block_id,
-            reads_y_or_z: usage.reads_y_or_z_id,
-            uses_dynamic_shared: usage.uses_dynamic_shared,
-            extent: kernel.extent().map(|extent| extent.offset as usize),
-        };
+        let rules = GridRules::new(&kernel, &usage);
         let code = program.loaded.clone().kernel(Arc::new(kernel));
         let code = code.map_err(|error| Error::locate(error, &*module))?;
         Ok(Self { device: program.device.clone(), module, code, signature, rules })

@@ -8,6 +8,7 @@ mod geometry;
 mod handles;
 mod kernel;
 mod mangled;
+pub mod method;
 mod names;
 mod program;
 mod registry;

@@ -3,6 +3,8 @@
 use std::sync::Arc;
 use std::time::Instant;
 
+use super::descriptor::Descriptor;
+use super::method::Methods;
 use super::names::{KernelNames, not_found};
 use super::{Buffer, Error, Kernel, descriptor};
 use crate::device::{self, Device, on_compiler_thread};
@@ -39,6 +41,7 @@ pub struct Program {
     pub(super) device: Arc<dyn Device>,
     pub(super) module: Arc<dyn ir::Module>,
     pub(super) loaded: Arc<dyn device::Program>,
+    pub(super) methods: Methods,
     kernels: KernelNames,
 }
 
@@ -50,7 +53,8 @@ impl Program {
             let module = parse(code)?;
             let loaded = device.load(module.clone()).map_err(|e| Error::locate(e, &*module))?;
             let kernels = KernelNames::new(module.kernel_names());
-            Ok::<_, Error>(Self { device: device.clone(), module, loaded, kernels })
+            let methods = Methods::new(code);
+            Ok::<_, Error>(Self { device: device.clone(), module, loaded, methods, kernels })
         })??;
         log::debug!("loaded {} bytes of code in {:.1?}", code.len(), start.elapsed());
         Ok(program)
@@ -60,13 +64,27 @@ impl Program {
         self.module.kernel_names()
     }
 
+    /// The name as the module has it. Needs a deep stack.
+    pub(super) fn symbol<'a>(
+        &'a self,
+        name: &'a str,
+        descriptor: Option<&Descriptor>,
+    ) -> Result<&'a str, Error> {
+        self.kernels.resolve(without_sigil(name), descriptor, || self.kernel_names())
+    }
+
     /// `full_name` may end in a descriptor.
     pub fn kernel(&self, full_name: &str) -> Result<Kernel, Error> {
         let (name, descriptor) = descriptor::split(full_name)?;
-        let name = without_sigil(name);
         let start = Instant::now();
         let kernel = on_compiler_thread(|| {
-            let symbol = self.kernels.resolve(name, descriptor.as_ref(), || self.kernel_names())?;
+            let symbol = self.symbol(name, descriptor.as_ref())?;
+            if self.module.is_graal_ptx(symbol) {
+                return Err(Error::Argument(format!(
+                    "kernel `{name}` is PTX in Graal's style, whose pointers aim at object headers; \
+                     give its Method to Program.kernel or CompilerToGPU.generateMethodKernel"
+                )));
+            }
             Kernel::compile(self, symbol, descriptor)
         })??;
         log::debug!("compiled `{full_name}` for {} in {:.1?}", self.device.name(), start.elapsed());

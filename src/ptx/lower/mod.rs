@@ -12,6 +12,7 @@ mod compare;
 mod control;
 mod convert;
 mod float;
+mod graal;
 mod integer;
 mod linker;
 mod matrix;
@@ -48,6 +49,7 @@ struct Lowerer<'a> {
     module: &'a Module,
     linker: &'a mut Linker,
     is_kernel: bool,
+    is_graal: bool,
     /// The innermost is last.
     scopes: Vec<Scope<'a>>,
     /// The `.param` variables that must live in memory, because their address is taken.
@@ -79,6 +81,7 @@ fn function(
         module,
         linker,
         is_kernel: header.is_kernel,
+        is_graal: module.is_graal(header),
         scopes: vec![Scope::default(), Scope::default()],
         addressed: scope::addressed_names(header, body),
         has_addressed_parameter: false,
@@ -130,7 +133,8 @@ impl<'a> Lowerer<'a> {
         self.opcode = instruction.opcode.text;
         self.modifiers = SmallVec::from_slice(&instruction.modifiers);
         self.operands = &instruction.operands;
-        let lower = self.find_lowering()?;
+        let graal = if self.is_graal { self.graal_lowering() } else { None };
+        let lower = graal.map_or_else(|| self.find_lowering(), Ok)?;
         match &instruction.guard {
             None => lower(self)?,
             Some(guard) if self.opcode == "bra" => self.guarded_branch(guard)?,

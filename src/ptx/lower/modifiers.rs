@@ -86,7 +86,7 @@ impl Lowerer<'_> {
     /// Claims `.ftz`, which the targets before sm_20 imply for `.f32`.
     pub(super) fn flushes(&mut self, ty: Scalar) -> bool {
         match ty.lane() {
-            Scalar::F32 => self.flag(".ftz") || self.module.architecture < 20,
+            Scalar::F32 => self.flag(".ftz") || (self.module.architecture < 20 && !self.is_graal),
             Scalar::F16 => self.flag(".ftz"),
             _ => false,
         }

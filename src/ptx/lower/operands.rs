@@ -113,6 +113,9 @@ impl<'a> Lowerer<'a> {
         ty: Scalar,
         fit: Fit,
     ) -> Result<Value> {
+        if let Some(constant) = self.java_constant(operand, ty) {
+            return Ok(constant);
+        }
         if let Some(register) = self.find_register(operand)? {
             return Ok(self.read_register(register, ty, fit, operand.span)?[0]);
         }

@@ -40,6 +40,9 @@ final class Native {
     /** Compiles the first text to PTX, for a device or, given -1, for all. The other texts are headers. */
     static native String compileCuda(String place, int device, String[] names, String[] texts, String[] options);
 
+    /** Graal's comment that names the method which a program was compiled from, or null. */
+    static native String methodComment(long program);
+
     static native void closeGeneratedKernel(long kernel);
 
     static native void closeGeneratedKernels();

@@ -2,6 +2,7 @@ package dev.sunda;
 
 import java.lang.ref.Cleaner;
 import java.lang.ref.Reference;
+import java.lang.reflect.Method;
 import java.util.List;
 import java.util.Objects;
 
@@ -40,7 +41,29 @@ public final class Program implements AutoCloseable {
      * @throws IllegalArgumentException if there is no such kernel, or the descriptor does not fit it
      */
     public Kernel kernel(String name) {
-        return new Kernel(this, name, Native.openKernel(handle, Objects.requireNonNull(name, "name")));
+        long kernel = Native.openKernel(handle, Objects.requireNonNull(name, "name"));
+        String comment = Native.methodComment(handle);
+        return new Kernel(
+                this, name, kernel, comment == null ? null : MethodKernel.fromComment(handle, name, comment), null);
+    }
+
+    /**
+     * Checks and compiles a kernel that was compiled from a Java method, and works on objects as {@link MethodAbi} lays
+     * them out.
+     *
+     * @throws KernelCompileException if the kernel is malformed, or depends on HotSpot's own memory
+     * @throws IllegalArgumentException if there is no such kernel, or the method does not fit it
+     */
+    public Kernel kernel(String name, Method method) {
+        MethodSignature signature = MethodSignature.of(Objects.requireNonNull(method, "method"));
+        MethodKernel compiled = new MethodKernel(handle, Objects.requireNonNull(name, "name"), signature);
+        compiled.code();
+        return new Kernel(this, name, Kernel.ONLY_A_METHOD, compiled, null);
+    }
+
+    /** No kernel has the same. */
+    long handle() {
+        return handle;
     }
 
     /**
