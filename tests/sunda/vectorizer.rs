@@ -173,3 +173,24 @@ fn clamped_indices_load_and_store_the_right_elements() {
     );
     assert!((0..COUNT).all(|i| out[(i + 40) % COUNT] == input[i.saturating_sub(3).min(last)]));
 }
+
+#[test]
+fn idle_lanes_of_a_small_block_store_nothing() {
+    let kernel = kernel("mul.wide.u32 %d, %t, 24; add.s64 %pb, %b, %d; st.global.u32 [%pb], %n;");
+    for threads in [3, 7] {
+        let mut out = [0u32; 48];
+        kernel.run(grid(1, threads), [array(&mut [0u32]), array(&mut out), scalar(9u32)]);
+        let is_stored = |i: usize| i.is_multiple_of(6) && i / 6 < threads as usize;
+        assert_eq!(out, std::array::from_fn(|i| if is_stored(i) { 9 } else { 0 }));
+    }
+}
+
+#[test]
+fn a_negated_id_is_large_as_an_unsigned_number() {
+    let kernel = kernel(
+        "neg.s32 %r0, %t; mul.lo.u32 %r0, %r0, 2; setp.lt.u32 %p, %r0, %n; @%p st.global.u32 [%pb], 1;",
+    );
+    let mut out = [0u32; 32];
+    kernel.run(grid(1, 32), [array(&mut [0u32]), array(&mut out), scalar(3u32)]);
+    assert_eq!(out, std::array::from_fn(|t| u32::from(t == 0)));
+}

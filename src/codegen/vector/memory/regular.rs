@@ -254,6 +254,8 @@ impl<'a, 'm> Emitter<'a, 'm> {
                 {
                     Some(count)
                 }
+                // Only a store to one place by the whole vector can ignore the mask.
+                true if run.is_splat() => None,
                 true if sorted.windows(2).any(|pair| pair[1] - pair[0] < count) => None,
                 true if !is_whole && !self.has_masked_store(t) => None,
                 _ if run.is_contiguous() => Some(wide),

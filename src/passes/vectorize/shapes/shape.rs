@@ -116,9 +116,10 @@ impl Shape {
         self.max.saturating_add(greatest).min(self.ty.mask())
     }
 
-    /// Whether each lane's value extends to its base's extension plus a constant.
+    /// Whether each lane's value extends to that of its group's first lane plus their distance.
     pub fn extends_exactly(&self, signed: bool) -> bool {
-        self.is_small(signed) || self.split_at(self.ty.bits() - 1).group == self.group
+        let is_near = self.offsets.iter().all(|&offset| offset <= self.ty.mask() >> 1);
+        self.is_small(signed) && is_near || self.split_at(self.ty.bits() - 1).group == self.group
     }
 
     /// Whether no sum of a base and an offset wraps, or turns negative if `signed`.
