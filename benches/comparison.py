@@ -23,6 +23,8 @@ RUNNERS: dict[str, Runner] = {
     "sunda": jvm.sunda,
     "one-thread": jvm.sunda_on_one_thread,
 }
+# Only some workloads have HSAIL, so that is no runner to choose.
+_ALL_RUNNERS: dict[str, Runner] = {**RUNNERS, "hsail": jvm.sunda_from_hsail}
 
 
 @dataclass(frozen=True)
@@ -54,7 +56,7 @@ def measure(folder: Path, scale: Scale, runners: Sequence[str]) -> Result:
         job = save(folder, workload["KERNEL"], launch, Path(scratch))
         for name in runners:
             try:
-                measured = RUNNERS[name](job)
+                measured = _ALL_RUNNERS[name](job)
                 problems = launch.check(job.take_results())
             except Exception as error:  # noqa: BLE001 - one failure must not end the whole run
                 problems = [f"{type(error).__name__}: {error}"]

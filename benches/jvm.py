@@ -37,12 +37,17 @@ def version() -> str:
 
 def sunda(job: Job) -> Times:
     """Time `kernel.ptx` on every core."""
-    return _time_kernel(job, [])
+    return _time_kernel(job, "kernel.ptx", [])
 
 
 def sunda_on_one_thread(job: Job) -> Times:
     """Time `kernel.ptx` on one core."""
-    return _time_kernel(job, ["-Dsunda.threads=1"])
+    return _time_kernel(job, "kernel.ptx", ["-Dsunda.threads=1"])
+
+
+def sunda_from_hsail(job: Job) -> Times:
+    """Time `kernel.hsail` on every core."""
+    return _time_kernel(job, "kernel.hsail", [])
 
 
 def parallel_stream(job: Job) -> Times:
@@ -64,9 +69,9 @@ def jmh(benchmark_class: str) -> dict[tuple[str, ...], float]:
         return scores
 
 
-def _time_kernel(job: Job, options: Sequence[str]) -> Times:
+def _time_kernel(job: Job, source: str, options: Sequence[str]) -> Times:
     geometry = ",".join(map(str, [*job.grid, *job.block, job.shared_bytes]))
-    args = [str(job.folder / "kernel.ptx"), job.kernel, geometry, *map(_argument, job.args)]
+    args = [str(job.folder / source), job.kernel, geometry, *map(_argument, job.args)]
     launch, on_arrays, build = map(float, run("dev.sunda.bench.TimeKernel", args, options).split())
     return Times(launch=launch, on_arrays=on_arrays, build=build)
 

@@ -17,7 +17,15 @@ import comparison
 import jvm
 from comparison import BENCHES, PEERS, RUNNERS
 from launch import Scale
-from tables import BUILD_COLUMNS, LAUNCH_COLUMNS, comparison_table, duration, factor, table
+from tables import (
+    BUILD_COLUMNS,
+    HSAIL_COLUMNS,
+    LAUNCH_COLUMNS,
+    comparison_table,
+    duration,
+    factor,
+    table,
+)
 
 PAGE = jvm.PROJECT / "docs" / "performance.md"
 CHARTS = jvm.PROJECT / "build" / "bench"
@@ -118,6 +126,14 @@ def java_methods(_: Selection) -> Report:
     return Report({"methods": "\n\n".join(tables)})
 
 
+def hsail_beside_ptx(selection: Selection) -> Report:
+    """The workloads that are written in both languages, at large scale."""
+    folders = [folder for folder in selection.folders if (folder / "kernel.hsail").exists()]
+    results = [comparison.measure(folder, "large", ["sunda", "hsail"]) for folder in folders]
+    failed = any(result.failed for result in results)
+    return Report({"hsail": comparison_table(results, HSAIL_COLUMNS)}, failed=failed)
+
+
 PARTS: dict[str, Callable[[Selection], Report]] = {
     "large": partial(compare, "large"),
     "small": partial(compare, "small"),
@@ -125,6 +141,7 @@ PARTS: dict[str, Callable[[Selection], Report]] = {
     "kernels": many_kernels,
     "warp": warp_operations,
     "methods": java_methods,
+    "hsail": hsail_beside_ptx,
 }
 
 

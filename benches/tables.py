@@ -45,6 +45,8 @@ LAUNCH_COLUMNS = (
     _ratio("Time on arrays", _time("Arrays", "sunda", figure="on_arrays"), _SUNDA),
     _ratio("Time on one thread", _time("One thread", "one-thread"), _SUNDA),
 )
+_HSAIL = _time("HSAIL", "hsail")
+HSAIL_COLUMNS = (_time("PTX", "sunda"), _HSAIL, _ratio("HSAIL over PTX", _HSAIL, _SUNDA))
 BUILD_COLUMNS = (
     _time("PoCL", "pocl", figure="build"),
     _time("Intel", "intel", figure="build"),
