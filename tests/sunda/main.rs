@@ -4,6 +4,7 @@ mod addressing;
 mod arithmetic;
 mod control;
 mod differential;
+mod hsail;
 mod ir;
 mod jit;
 mod libraries;

@@ -9,7 +9,7 @@ use sunda::device::{
     Progress, on_compiler_thread,
 };
 use sunda::passes::usage::{Usage, summarize};
-use sunda::{ir, passes, ptx};
+use sunda::{hsail, ir, passes, ptx};
 
 /// A launch that takes longer than this, code generation included, is taken to hang.
 const PATIENCE: Duration = Duration::from_secs(60);
@@ -74,7 +74,8 @@ impl Kernel {
     }
 
     pub fn on(device: &dyn Device, text: &str, name: &str) -> Self {
-        let module = on_compiler_thread(|| ptx::parse(text.into())).unwrap();
+        let parse = if hsail::is_hsail(text) { hsail::parse } else { ptx::parse };
+        let module = on_compiler_thread(|| parse(text.into())).unwrap();
         let module =
             module.unwrap_or_else(|e| panic!("{e} at {:?}", ir::Location::in_text(text, e.span)));
         Self::compile(&module, &device.load(module.clone()).unwrap(), name)
@@ -111,8 +112,18 @@ impl Kernel {
         grid: Grid,
         arguments: impl IntoIterator<Item = Argument<'a>, IntoIter: ExactSizeIterator>,
     ) -> Result<(), DeviceError> {
+        self.try_run_exactly(None, grid, arguments)
+    }
+
+    /// An HSAIL kernel runs only `width` of the threads along x.
+    pub fn try_run_exactly<'a>(
+        &self,
+        width: Option<u64>,
+        grid: Grid,
+        arguments: impl IntoIterator<Item = Argument<'a>, IntoIter: ExactSizeIterator>,
+    ) -> Result<(), DeviceError> {
         let arguments = arguments.into_iter();
-        assert_eq!(arguments.len(), self.ir.parameters.len());
+        assert_eq!(arguments.len(), self.ir.declared_parameters().len());
         let (mut packed, mut arrays) = (Arguments::default(), Arrays(Vec::new()));
         packed.bytes.resize(self.ir.argument_bytes() as usize, 0);
         for ((parameter, declared), argument) in (0..).zip(&self.ir.parameters).zip(arguments) {
@@ -131,6 +142,9 @@ impl Kernel {
             }
         }
         grid.check()?;
+        if let Some(extent) = self.ir.extent() {
+            grid.write_extent(width, &mut packed.bytes[extent.offset as usize..])?;
+        }
         let mut launch = self.compiled.clone().launch(grid, packed)?;
         let start = Instant::now();
         while launch.advance(&mut arrays)? == Progress::Unfinished {

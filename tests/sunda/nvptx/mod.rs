@@ -69,6 +69,11 @@ fn instructions_survive() {
 }
 
 #[test]
+fn hsail_survives() {
+    pass_translated(90, &["hsail::calls", "hsail::groups", "hsail::memory", "hsail::old"]);
+}
+
+#[test]
 fn old_gpus_get_loops_for_the_instructions_they_lack() {
     pass_translated(52, &["ptx::warp", "ptx::memory::float_atomics", "ptx::float::approximations"]);
 }
