@@ -120,6 +120,7 @@ impl Lowerer<'_> {
             }
             None => return undefined(&function.name, span),
         }
+        self.linker.operations += arguments.values.len();
         let call = self.b.emit(Op::Call(id), Type::Void, &arguments.values);
         for (index, &result) in arguments.results.iter().enumerate() {
             let value = self.b.extract(call, index, self.b.function.variables[result]);

@@ -88,6 +88,7 @@ impl Lowerer<'_> {
         match operands {
             [register @ Operand { form: Form::Register(_), .. }, ..] if self.is_old() => {
                 let index = self.read_one(register, U32)?;
+                self.linker.operations += self.labels.taken.len();
                 let taken = self.labels.taken.iter().map(|label| self.labels.target(label));
                 self.switch(index, &taken.collect::<Result<Vec<_>>>()?);
             }

@@ -21,7 +21,7 @@ pub struct Linker {
     pub group_layout: Layout,
     pub required_block: Option<[u32; 3]>,
     pub max_threads: Option<u32>,
-    /// The size of the functions lowered so far.
+    /// The size of the functions lowered so far, and of long lists of arguments and targets.
     pub operations: usize,
 }
 

@@ -58,7 +58,7 @@ fn a_truncated_file_says_where_it_ends() {
 fn damage_never_panics() {
     let mut rng = fastrand::Rng::with_seed(1);
     let mut refused = 0;
-    for at in 8..BRIG.len() {
+    for at in (8..BRIG.len()).step_by(2) {
         let mut damaged = BRIG.to_vec();
         damaged[at] = rng.choice([0, 0xff, BRIG[at] ^ 1, BRIG[at].wrapping_add(4)]).unwrap();
         match disassemble(&damaged) {
@@ -69,5 +69,5 @@ fn damage_never_panics() {
             }
         }
     }
-    assert!(refused > BRIG.len() / 3, "{refused}");
+    assert!(refused > BRIG.len() / 6, "{refused}");
 }

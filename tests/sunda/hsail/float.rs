@@ -74,29 +74,21 @@ type Reference = fn(Ty, &[Quad], Round) -> Quad;
 
 /// A scalar type gets every modifier, and the packed ones take turns.
 fn forms(opcode: &str, sources: usize, is_rounded: bool, reference: Reference) -> Vec<Form> {
-    let roundings = ROUNDINGS.map(|(name, round)| (format!("_{name}"), round));
-    let roundings = if is_rounded { &roundings[..] } else { &[(String::new(), ROUNDINGS[0].1)] };
-    let modes: Vec<_> =
-        ["", "_ftz"].iter().flat_map(|f| roundings.iter().map(move |r| (*f, r))).collect();
-    let scalar = types(FLOATS).flat_map(|ty| modes.iter().map(move |mode| (ty, mode)));
-    let packed = types(PACKED_FLOATS).zip(modes.iter().cycle().step_by(3)).filter(|_| sources < 3);
-    let form = |(turn, (ty, &(ftz, &(ref rounding, round)))): (
-        usize,
-        (Ty, &(&'static str, &(String, Round))),
-    )| {
+    let roundings = if is_rounded { &ROUNDINGS[..] } else { &ROUNDINGS[..1] };
+    let modes = ["", "_ftz"].into_iter().flat_map(|ftz| roundings.iter().map(move |&it| (ftz, it)));
+    let scalar = types(FLOATS).flat_map(|ty| modes.clone().map(move |mode| (ty, mode)));
+    let packed = types(PACKED_FLOATS).zip(modes.clone().cycle().step_by(3)).filter(|_| sources < 3);
+    let mut forms = Vec::new();
+    for (turn, (ty, (ftz, (mode, round)))) in scalar.chain(packed).enumerate() {
         let (control, modifier) = control(ty, sources, turn);
-        Form::elementwise(
-            format!("{opcode}{ftz}{rounding}{modifier}_{ty}"),
-            ty,
-            ty,
-            control,
-            move |x| {
-                let x: Vec<_> = x.iter().map(|&bits| widen(ty, bits, ftz)).collect();
-                narrow(ty, reference(ty, &x, round), round, ftz)
-            },
-        )
-    };
-    scalar.chain(packed).enumerate().map(form).collect()
+        let rounding = if is_rounded { format!("_{mode}") } else { String::new() };
+        let name = format!("{opcode}{ftz}{rounding}{modifier}_{ty}");
+        forms.push(Form::elementwise(name, ty, ty, control, move |x| {
+            let x: Vec<_> = x.iter().map(|&bits| widen(ty, bits, ftz)).collect();
+            narrow(ty, reference(ty, &x, round), round, ftz)
+        }));
+    }
+    forms
 }
 
 #[test]

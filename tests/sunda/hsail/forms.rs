@@ -99,7 +99,7 @@ impl Ty {
             any % (normal * 3),
             any % infinite,
         ];
-        rng.choice(magnitudes).unwrap() | (any >> 127) * top
+        rng.choice(magnitudes).unwrap() | (any & top)
     }
 
     fn register(self, number: usize) -> String {
