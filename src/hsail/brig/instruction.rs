@@ -95,6 +95,7 @@ impl<'a> Listing<'a> {
                 Field::SourceType => source_type = type_name(entry, at)?,
                 Field::Segment if opcode == "alloca" || segment(entry, at)? == Segment::Flat => {}
                 Field::Segment => words.push(segment(entry, at)?.to_string()),
+                Field::Align if entry.alignment(at)? == "1" => {}
                 Field::Align => words.push(format!("align({})", entry.alignment(at)?)),
                 Field::Word(choices) => words.push(entry.word(at, choices)?.to_owned()),
                 Field::Hint => {}

@@ -66,7 +66,7 @@ pub fn disassemble(file: &[u8], start: usize) -> Result<String> {
             listing.write(entry, "};\n")?;
         }
     }
-    match listing.text.starts_with("module") {
+    match super::is_hsail(&listing.text) {
         true => Ok(listing.text),
         false => damaged(start, "the code does not begin with a module directive"),
     }

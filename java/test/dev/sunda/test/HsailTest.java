@@ -49,7 +49,8 @@ class HsailTest extends OnEveryDevice {
     void aJobRunsExactlyItsWorkItems() {
         assertArrayEquals(new int[] {1000, 232, 1}, census(LARGE, Grid.covering(1000)));
         assertArrayEquals(new int[] {1, 1, 1}, census(LARGE, Grid.covering(1)));
-        assertArrayEquals(new int[] {205, 5, 1}, census(LARGE, Grid.covering(205).withBlock(100)));
+        assertArrayEquals(
+                new int[] {205, 5, 1}, census(LARGE, Grid.covering(205).withBlock(100)));
         assertArrayEquals(new int[] {0, -1, 0}, census(LARGE, Grid.covering(0)));
         assertArrayEquals(new int[] {48, 8, 2}, census(LARGE, Grid.of(2, 3).withBlock(8)));
     }
