@@ -158,9 +158,13 @@ functions! {
 #[cfg(test)]
 mod tests {
     use std::io::Write;
+    use std::path::Path;
     use std::process::{Command, Stdio};
 
     use super::*;
+
+    const HEADER: &str =
+        concat!(env!("CARGO_MANIFEST_DIR"), "/.tools/cuda-h/targets/x86_64-linux/include/cuda.h");
 
     fn in_c(ty: &str) -> String {
         match (ty.strip_prefix("*mut "), ty.strip_prefix("*const ")) {
@@ -179,9 +183,12 @@ mod tests {
     }
 
     #[test]
-    #[ignore = "needs cuda.h on the C compiler's path, where ./dev test puts it"]
-    fn every_declaration_matches_nvidias_header() {
-        let mut source = String::from("#include <cuda.h>\n");
+    fn every_declaration_matches_nvidias_header() -> std::io::Result<()> {
+        if !Path::new(HEADER).exists() {
+            // Unlike `eprintln!`, this is shown when the test passes.
+            return writeln!(std::io::stderr(), "skipped: ./dev test has not installed {HEADER}");
+        }
+        let mut source = format!("#include \"{HEADER}\"\n");
         for (name, value) in CONSTANTS {
             source += &format!("_Static_assert({name} == {value}, \"{name}\");\n");
         }
@@ -197,9 +204,9 @@ mod tests {
         let mut compiler = Command::new("cc")
             .args(["-DQUOTE(x)=#x", "-DTEXT(x)=QUOTE(x)", "-Werror", "-fsyntax-only", "-xc", "-"])
             .stdin(Stdio::piped())
-            .spawn()
-            .unwrap();
-        compiler.stdin.take().unwrap().write_all(source.as_bytes()).unwrap();
-        assert!(compiler.wait().unwrap().success());
+            .spawn()?;
+        compiler.stdin.take().unwrap().write_all(source.as_bytes())?;
+        assert!(compiler.wait()?.success());
+        Ok(())
     }
 }

@@ -32,8 +32,8 @@ impl Staging {
     pub fn new(gpu: &'static Gpu, bytes: usize) -> Result<Self, DeviceError> {
         let memory = match gpu.pinned_memory.take(gpu, bytes as u64, "staging") {
             Ok(block) => Memory::Pinned(block),
-            Err(DeviceError::OutOfMemory { .. }) => Memory::Pageable(vec![0; bytes]),
-            Err(other) => return Err(other),
+            Err(lost @ DeviceError::Lost(_)) => return Err(lost),
+            Err(_) => Memory::Pageable(vec![0; bytes]),
         };
         Ok(Self { gpu, memory, bytes })
     }

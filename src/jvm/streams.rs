@@ -17,9 +17,13 @@ const NO_STREAM: Handle = 0;
 
 /// Exports a method whose body is given the state.
 macro_rules! native {
-    ($($name:ident($state:ident $(, $argument:ident: $ty:ty)*) $(-> $result:ty)? $body:block)*) => {$(
+    ($(
+        $name:ident($state:ident $(, $argument:ident: $ty:ty)*) $(-> $result:ty)? $body:block
+    )*) => {$(
         #[unsafe(no_mangle)]
-        extern "system" fn $name(env: EnvUnowned<'_>, _: jclass, $($argument: $ty),*) $(-> $result)? {
+        extern "system" fn $name(
+            env: EnvUnowned<'_>, _: jclass, $($argument: $ty),*
+        ) $(-> $result)? {
             enter_raw(env, |_| {
                 let $state = State::get()?;
                 $body

@@ -211,7 +211,8 @@ export! {
     }
 
     fn cuDeviceGetAttribute(value: *mut u32, attribute: u32, device: i32) {
-        let known = [(4, 64), (8, DEFAULT_SHARED_BYTES), (16, 2), (75, 9), (76, 0), (97, MAX_SHARED_BYTES)];
+        let known =
+            [(4, 64), (8, DEFAULT_SHARED_BYTES), (16, 2), (75, 9), (76, 0), (97, MAX_SHARED_BYTES)];
         gpu(device)?;
         *value = known.iter().find(|(number, _)| *number == attribute).ok_or(INVALID_VALUE)?.1;
         Ok(())

@@ -93,10 +93,9 @@ export! {
     }
 
     fn cuMemFree_v2(address: u64) {
-        forbid_while_capturing();
         on_device(address, 0)?;
         ON_DEVICE.free(address);
-        Ok(())
+        streams::synchronize_all()
     }
 
     fn cuMemHostAlloc(host: *mut *mut u8, bytes: usize, flags: u32) {
@@ -116,7 +115,7 @@ export! {
     fn cuMemFreeHost(host: u64) {
         current()?;
         ON_DEVICE.free(ON_HOST.free(host).address());
-        Ok(())
+        streams::synchronize_all()
     }
 
     fn cuMemcpyHtoDAsync_v2(address: u64, host: *const u8, bytes: usize, stream: usize) {

@@ -114,12 +114,20 @@ fn run(code: Arc<dyn Kernel>, grid: Grid, arguments: Arguments) -> Result<(), De
 }
 
 export! {
-    fn cuModuleLoadDataEx(module: *mut usize, image: *const c_char, count: u32, options: *const u32, values: *mut usize) {
+    fn cuModuleLoadDataEx(
+        module: *mut usize,
+        image: *const c_char,
+        count: u32,
+        options: *const u32,
+        values: *mut usize,
+    ) {
         static CACHE: Mutex<BTreeMap<String, Compiled>> = Mutex::new(BTreeMap::new());
         let text = CStr::from_ptr(image).to_string_lossy();
         let cached = CACHE.lock().get(&*text).cloned();
         let compiled = cached.map_or_else(|| compile(&text), Ok).map_err(|(status, log)| {
-            let value = |option| (0..count as usize).find(|&i| *options.add(i) == option).map(|i| values.add(i));
+            let value = |option| {
+                (0..count as usize).find(|&i| *options.add(i) == option).map(|i| values.add(i))
+            };
             if let (Some(buffer), Some(size)) = (value(5), value(6)) {
                 *size = log.len().min(*size - 1);
                 (*buffer as *mut u8).copy_from(log.as_ptr(), *size);
@@ -128,37 +136,59 @@ export! {
             status
         })?;
         CACHE.lock().insert(text.into(), compiled.clone());
+        streams::synchronize_all()?;
         let program = CPU.load(compiled.source.clone()).or(Err(INVALID_PTX))?;
         MODULES.create(module, Module { compiled, program, variables: Mutex::default() })
     }
 
     fn cuModuleUnload(module: usize) {
-        streams::forbid_while_capturing();
-        let module = Arc::into_inner(MODULES.destroy(module)?).expect("a module with no queued work");
+        let module =
+            Arc::into_inner(MODULES.destroy(module)?).expect("a module with no queued work");
         module.variables.into_inner().into_values().for_each(|address| _ = ON_DEVICE.free(address));
         FUNCTIONS.0.lock().retain(|_, (_, function)| function.module.strong_count() > 0);
-        Ok(())
+        streams::synchronize_all()
     }
 
     fn cuModuleGetFunction(function: *mut usize, module: usize, name: *const c_char) {
         let (module, name) = (MODULES.get(module)?, CStr::from_ptr(name).to_string_lossy());
-        let ir = module.compiled.kernels.iter().find(|kernel| kernel.name == name).ok_or(NOT_FOUND)?;
-        let static_shared = SharedLayout::new(ir, module.compiled.source.globals()).static_bytes as u32;
-        FUNCTIONS.create(function, Function {
-            module: Arc::downgrade(&module),
-            ir: ir.clone(),
-            code: module.program.clone().kernel(ir.clone()).or(Err(INVALID_PTX))?,
-            static_shared,
-            max_dynamic_shared: DEFAULT_SHARED_BYTES.checked_sub(static_shared).ok_or(INVALID_PTX)?.into(),
-        })
+        let ir =
+            module.compiled.kernels.iter().find(|kernel| kernel.name == name).ok_or(NOT_FOUND)?;
+        streams::synchronize_all()?;
+        let static_shared =
+            SharedLayout::new(ir, module.compiled.source.globals()).static_bytes as u32;
+        FUNCTIONS.create(
+            function,
+            Function {
+                module: Arc::downgrade(&module),
+                ir: ir.clone(),
+                code: module.program.clone().kernel(ir.clone()).or(Err(INVALID_PTX))?,
+                static_shared,
+                max_dynamic_shared: DEFAULT_SHARED_BYTES
+                    .checked_sub(static_shared)
+                    .ok_or(INVALID_PTX)?
+                    .into(),
+            },
+        )
     }
 
-    fn cuModuleGetGlobal_v2(address: *mut u64, bytes: *mut u64, module: usize, name: *const c_char) {
+    fn cuModuleGetGlobal_v2(
+        address: *mut u64,
+        bytes: *mut u64,
+        module: usize,
+        name: *const c_char,
+    ) {
         // On the CPU, every module has its constants at the same address.
         static SPARE_ADDRESS: AtomicU64 = AtomicU64::new(1 << 63);
         let (module, name) = (MODULES.get(module)?, CStr::from_ptr(name).to_string_lossy());
-        let (id, global) = module.compiled.source.globals().iter().find(|(_, it)| it.name == name).ok_or(NOT_FOUND)?;
-        let (memory, mut variables) = (module.program.variable(id).ok_or(NOT_FOUND)?, module.variables.lock());
+        let (id, global) = module
+            .compiled
+            .source
+            .globals()
+            .iter()
+            .find(|(_, it)| it.name == name)
+            .ok_or(NOT_FOUND)?;
+        let (memory, mut variables) =
+            (module.program.variable(id).ok_or(NOT_FOUND)?, module.variables.lock());
         if !variables.contains_key(&*name) {
             let start = match global.space {
                 Space::Constant => SPARE_ADDRESS.fetch_add(1 << 32, SeqCst),
@@ -183,24 +213,44 @@ export! {
 
     fn cuFuncSetAttribute(function: usize, attribute: u32, value: u32) {
         let function = FUNCTIONS.get(function)?;
-        require(attribute == 8 && value <= MAX_SHARED_BYTES - function.static_shared, INVALID_VALUE)?;
+        require(
+            attribute == 8 && value <= MAX_SHARED_BYTES - function.static_shared,
+            INVALID_VALUE,
+        )?;
         function.max_dynamic_shared.store(value, SeqCst);
         Ok(())
     }
 
     fn cuLaunchKernel(
-        function: usize, x: u32, y: u32, z: u32, width: u32, height: u32, depth: u32,
-        shared_bytes: u32, stream: usize, places: *const *const u8, extra: usize,
+        function: usize,
+        x: u32,
+        y: u32,
+        z: u32,
+        width: u32,
+        height: u32,
+        depth: u32,
+        shared_bytes: u32,
+        stream: usize,
+        places: *const *const u8,
+        extra: usize,
     ) {
-        let (function, grid) = (FUNCTIONS.get(function)?, Grid { blocks: [x, y, z], block: [width, height, depth], shared_bytes });
+        let (function, grid) = (
+            FUNCTIONS.get(function)?,
+            Grid { blocks: [x, y, z], block: [width, height, depth], shared_bytes },
+        );
         let fits = grid.check().is_ok() && grid.block_count() > 0 && depth <= 64;
-        require(fits && extra == 0 && shared_bytes <= function.max_dynamic_shared.load(SeqCst), INVALID_VALUE)?;
+        require(
+            fits && extra == 0 && shared_bytes <= function.max_dynamic_shared.load(SeqCst),
+            INVALID_VALUE,
+        )?;
         let (mut arguments, mut memory) = (Arguments::default(), Vec::new());
         for (index, parameter) in function.ir.parameters.iter().enumerate() {
             let value = slice::from_raw_parts(*places.add(index), parameter.size as usize);
             arguments.bytes.resize(parameter.offset as usize, 0);
             arguments.bytes.extend_from_slice(value);
-            memory.extend(value.try_into().ok().and_then(|word| ON_DEVICE.find(u64::from_le_bytes(word), 0)));
+            memory.extend(
+                value.try_into().ok().and_then(|word| ON_DEVICE.find(u64::from_le_bytes(word), 0)),
+            );
         }
         let (code, module) = (function.code.clone(), function.module.upgrade());
         streams::queue(stream, move || {

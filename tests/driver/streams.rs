@@ -49,10 +49,13 @@ struct Position(Arc<Stream>, u64);
 
 impl Position {
     fn end_of(stream: usize) -> Status<Self> {
+        STREAMS.get(stream).map(Self::at_end)
+    }
+
+    fn at_end(stream: Arc<Stream>) -> Self {
         forbid_while_capturing();
-        let stream = STREAMS.get(stream)?;
         let queued = stream.progress.lock().queued;
-        Ok(Self(stream, queued))
+        Self(stream, queued)
     }
 
     fn release(&self) -> MutexGuard<'_, Progress> {
@@ -126,6 +129,14 @@ pub fn queue(
     Ok(())
 }
 
+/// The driver may wait for every stream when it loads, unloads or frees.
+pub fn synchronize_all() -> Status {
+    let current = current()?;
+    let all = STREAMS.0.lock().values().map(|(_, stream)| stream.clone()).collect::<Vec<_>>();
+    let mut own = all.into_iter().filter(|stream| std::ptr::eq(stream.gpu, current));
+    own.try_for_each(|stream| Position::at_end(stream).wait())
+}
+
 pub fn synchronize(stream: usize) -> Status {
     Position::end_of(stream)?.wait()
 }
@@ -149,7 +160,10 @@ fn time(event: usize) -> Status<Instant> {
 export! {
     fn cuStreamCreate(stream: *mut usize, flags: u32) {
         require(flags < 2, INVALID_VALUE)?;
-        STREAMS.create(stream, Stream { gpu: current()?, progress: Mutex::default(), advanced: Condvar::new() })
+        STREAMS.create(
+            stream,
+            Stream { gpu: current()?, progress: Mutex::default(), advanced: Condvar::new() },
+        )
     }
 
     fn cuStreamQuery(stream: usize) {
@@ -167,7 +181,10 @@ export! {
 
     fn cuEventCreate(event: *mut usize, flags: u32) {
         require(flags < 4, INVALID_VALUE)?;
-        EVENTS.create(event, Event { is_timed: flags & DISABLE_TIMING == 0, recorded: Mutex::default() })
+        EVENTS.create(
+            event,
+            Event { is_timed: flags & DISABLE_TIMING == 0, recorded: Mutex::default() },
+        )
     }
 
     fn cuEventRecord(event: usize, stream: usize) {

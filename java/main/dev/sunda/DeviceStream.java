@@ -3,8 +3,6 @@ package dev.sunda;
 import java.lang.ref.Cleaner;
 import java.lang.ref.Reference;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.Executor;
-import java.util.concurrent.Executors;
 import java.util.function.LongSupplier;
 
 /**
@@ -14,21 +12,9 @@ import java.util.function.LongSupplier;
  * <p>Once a piece of work fails or is cancelled, all that follows it fails with the same exception.
  */
 public final class DeviceStream implements AutoCloseable {
-    /** Each piece of work gets a thread when its turn comes, so that a future's callbacks hold up nothing. */
-    private static final Executor THREADS = Executors.newCachedThreadPool(work -> {
-        Thread thread = new Thread(work, "sunda-stream");
-        thread.setDaemon(true);
-        return thread;
-    });
-
     private final long handle;
     private final Cleaner.Cleanable cleanable;
-    private final Object lock = new Object();
-
-    /** Gives the stream's failure or null, once the last work has ended. */
-    private CompletableFuture<Throwable> end = CompletableFuture.completedFuture(null);
-
-    private CompletableFuture<?> lastResult = end;
+    private final WorkQueue queue = new WorkQueue();
 
     DeviceStream(long handle) {
         this.handle = handle;
@@ -61,19 +47,11 @@ public final class DeviceStream implements AutoCloseable {
         return new DeviceEvent(this, Native.openEvent(handle));
     }
 
-    /** {@code begin} checks the work and gives the handle to all of it. */
     <T> CompletableFuture<T> submit(Work work, LongSupplier begin) {
-        synchronized (lock) {
-            Throwable failure = end.getNow(null);
-            if (failure != null) {
-                return CompletableFuture.failedFuture(failure);
-            }
-            Queued<T> queued = new Queued<>(work, begin.getAsLong(), lastResult);
-            end.thenAcceptAsync(queued::takeTurn, THREADS);
-            end = queued.end;
-            lastResult = queued.result;
+        try {
+            return queue.add(work, begin);
+        } finally {
             Reference.reachabilityFence(this);
-            return queued.result;
         }
     }
 
@@ -81,45 +59,5 @@ public final class DeviceStream implements AutoCloseable {
     @Override
     public void close() {
         cleanable.clean();
-    }
-
-    private static final class Queued<T> {
-        final CompletableFuture<T> result = new CompletableFuture<>();
-        final CompletableFuture<Throwable> end = new CompletableFuture<>();
-
-        private final Work work;
-        private final long rest;
-        private final CompletableFuture<?> previousResult;
-
-        Queued(Work work, long rest, CompletableFuture<?> previousResult) {
-            this.work = work;
-            this.rest = rest;
-            this.previousResult = previousResult;
-            work.future = result;
-        }
-
-        @SuppressWarnings("unchecked") // Only a launch gives anything but null, and its T is Object.
-        void takeTurn(Throwable earlierFailure) {
-            Throwable failure = earlierFailure;
-            T value = null;
-            try {
-                value = failure == null ? (T) work.finish(rest) : null;
-            } catch (Throwable thrown) {
-                failure = thrown;
-            }
-            if (failure != null) {
-                work.cancel(rest);
-            }
-            end.complete(failure);
-            // The thread before is at this very point, and waits for no callback to get past it.
-            while (!previousResult.isDone()) {
-                Thread.yield();
-            }
-            if (failure == null) {
-                result.complete(value);
-            } else {
-                result.completeExceptionally(failure);
-            }
-        }
     }
 }

@@ -12,7 +12,6 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.stream.Stream;
-import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.condition.EnabledForJreRange;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -55,7 +54,11 @@ class FlagTest extends Forked {
     @Test
     void askingForAGpuNeverGivesTheCpu() throws Exception {
         assumeTrue(Device.all().size() == 1, "this machine has a GPU");
-        assertMentions(run(1, "-Dsunda.device=gpu", "answer"), "IllegalStateException: -Dsunda.device asks for GPU 0");
+        assertMentions(
+                run(1, "-Dsunda.device=gpu", "answer"),
+                "IllegalStateException: -Dsunda.device asks for GPU 0",
+                "libcuda.so.1");
+        assertMentions(Device.gpuStatus().whyNoGpu().orElseThrow(), "libcuda.so.1");
     }
 
     @Test
@@ -131,7 +134,6 @@ class FlagTest extends Forked {
     }
 
     @Test
-    @Tag("sources")
     void theReadmesExampleRuns() throws Exception {
         Path demo = Path.of("java", "demo");
         String example = Files.readString(demo.resolve("Saxpy.java"));

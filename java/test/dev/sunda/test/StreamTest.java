@@ -43,7 +43,7 @@ class StreamTest extends OnEveryDevice {
         stream.close();
     }
 
-    /** Runs until the gate is opened. */
+    /** Runs until the gate is opened. A driver may not load another kernel until then. */
     private CompletableFuture<Object> hold(Gate gate) {
         return stream.launch(kernel("count_until"), ONE, gate.memory(), device.allocate(4), 0, 1, device.allocate(4));
     }
@@ -54,11 +54,13 @@ class StreamTest extends OnEveryDevice {
         int[] last = new int[1];
         Gate gate = new Gate(device);
         List<CompletableFuture<Object>> results = new ArrayList<>();
+        Kernel plain = kernel("exchange_int");
+        Kernel returning = kernel("exchange_int([II)I");
         hold(gate);
         for (int i = 1; i <= 60; i += 3) {
-            stream.launch(kernel("exchange_int"), ONE, cell, i, device.allocate(4));
-            results.add(stream.launch(kernel("exchange_int([II)I"), ONE, cell, i + 1));
-            stream.launch(kernel("exchange_int"), ONE, cell, i + 2, last);
+            stream.launch(plain, ONE, cell, i, device.allocate(4));
+            results.add(stream.launch(returning, ONE, cell, i + 1));
+            stream.launch(plain, ONE, cell, i + 2, last);
         }
         DeviceEvent end = stream.mark();
         assertFalse(end.reached().isDone());
@@ -80,8 +82,8 @@ class StreamTest extends OnEveryDevice {
     @Test
     void workOutlivesTheClosingOfAllThatItUses() {
         Gate gate = new Gate(device);
-        hold(gate);
         Kernel answer = kernel("answer");
+        hold(gate);
         DeviceBuffer out = device.allocate(4);
         DeviceBuffer alias = out.slice(0, 4);
         CompletableFuture<Object> done = stream.launch(answer, ONE, out);
