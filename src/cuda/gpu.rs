@@ -4,8 +4,9 @@ use std::ffi::{CStr, c_int, c_uint};
 use std::sync::OnceLock;
 
 use super::api::{self, Api, CUcontext, CUdevice, CUresult};
-use super::driver::{Driver, Version, ask, stop_calls_at_exit};
+use super::driver::{Driver, ask, stop_calls_at_exit};
 use super::flight::Flights;
+use super::janitor::Janitor;
 use super::memory::{Kind, Pool};
 use super::merge::MaskKernel;
 use crate::device::DeviceError;
@@ -27,7 +28,8 @@ const IDLE_DEVICE_SHARE: u64 = 8;
 pub struct Gpu {
     pub driver: &'static Driver,
     pub name: String,
-    pub capability: Version,
+    /// The compute capability, such as 86.
+    pub architecture: u32,
     pub multiprocessors: u32,
     pub max_block_depth: u32,
     /// For a block, without asking for more.
@@ -36,6 +38,7 @@ pub struct Gpu {
     pub device_memory: Pool,
     pub pinned_memory: Pool,
     pub flights: Flights,
+    pub janitor: Janitor,
     pub mask_kernel: MaskKernel,
     device: CUdevice,
     /// Retained at first use, since a context takes hundreds of megabytes.
@@ -70,17 +73,15 @@ impl Gpu {
             unsafe { ask!(driver, cuDeviceGetAttribute(&mut value, attribute, device)) }
                 .map(|()| value as u32)
         };
-        let capability = Version {
-            major: attribute(api::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?,
-            minor: attribute(api::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?,
-        };
+        let architecture = 10 * attribute(api::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?
+            + attribute(api::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?;
         let model = CStr::from_bytes_until_nul(&model).unwrap_or_default().to_string_lossy();
         let default_shared_bytes = attribute(api::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK)?;
         let raised = attribute(api::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)?;
         Ok(Box::leak(Box::new(Self {
             driver,
-            name: format!("cuda:{ordinal} ({model}, sm_{}{})", capability.major, capability.minor),
-            capability,
+            name: format!("cuda:{ordinal} ({model}, sm_{architecture})"),
+            architecture,
             multiprocessors: attribute(api::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?,
             max_block_depth: attribute(api::CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Z)?,
             default_shared_bytes,
@@ -88,6 +89,7 @@ impl Gpu {
             device_memory: Pool::new(Kind::Device, memory as u64 / IDLE_DEVICE_SHARE),
             pinned_memory: Pool::new(Kind::Pinned, IDLE_PINNED_BYTES),
             flights: Flights::default(),
+            janitor: Janitor::default(),
             mask_kernel: MaskKernel::default(),
             device,
             context: OnceLock::new(),

@@ -90,6 +90,7 @@ impl Pool {
         let mut outcome = self.reuse(capacity).map_or_else(|| self.allocate(gpu, capacity), Ok);
         if outcome.as_ref().is_err_and(|refusal| refusal.status == CUDA_ERROR_OUT_OF_MEMORY) {
             self.trim(gpu, 0);
+            gpu.janitor.catch_up();
             outcome = self.allocate(gpu, capacity);
         }
         match outcome {
@@ -114,7 +115,7 @@ impl Pool {
         idle.allocations.remove(index)
     }
 
-    fn allocate(&self, gpu: &Gpu, capacity: u64) -> Result<Allocation, Refusal> {
+    fn allocate(&self, gpu: &'static Gpu, capacity: u64) -> Result<Allocation, Refusal> {
         let (mut allocation, bytes) =
             (Allocation { address: 0, host: None, capacity }, capacity as usize);
         // SAFETY: the pointers are to locals.
@@ -133,7 +134,7 @@ impl Pool {
         Ok(allocation)
     }
 
-    fn trim(&self, gpu: &Gpu, to_bytes: u64) {
+    fn trim(&self, gpu: &'static Gpu, to_bytes: u64) {
         let surplus = || {
             let mut idle = self.idle.lock();
             let is_over = idle.bytes > to_bytes || idle.allocations.len() > MAX_IDLE_BLOCKS;
@@ -146,12 +147,12 @@ impl Pool {
 }
 
 /// If the GPU is lost, the memory stays until the process ends.
-fn free(gpu: &Gpu, allocation: Allocation) {
+fn free(gpu: &'static Gpu, allocation: Allocation) {
     // SAFETY: the driver allocated it, and neither a block nor queued work refers to it.
-    _ = unsafe {
-        match allocation.host {
+    gpu.janitor.defer(move || unsafe {
+        _ = match allocation.host {
             Some(host) => cuda!(gpu, cuMemFreeHost(host.0.cast())),
             None => cuda!(gpu, cuMemFree_v2(allocation.address)),
         }
-    };
+    });
 }

@@ -9,6 +9,7 @@ mod driver;
 mod flight;
 mod gpu;
 mod graph;
+mod janitor;
 mod kernel;
 mod layout;
 mod memory;
@@ -43,7 +44,7 @@ impl Device for CudaDevice {
     }
 
     fn compute_capability(&self) -> u32 {
-        self.0.capability.major * 10 + self.0.capability.minor
+        self.0.architecture
     }
 
     fn load(&self, module: Arc<dyn ir::Module>) -> Result<Arc<dyn Program>, DeviceError> {

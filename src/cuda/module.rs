@@ -93,8 +93,9 @@ impl Module {
 
 impl Drop for Module {
     fn drop(&mut self) {
+        let Self { gpu, handle, .. } = *self;
         // SAFETY: every flight keeps the module of its kernel, so none is running.
-        _ = unsafe { cuda!(self.gpu, cuModuleUnload(self.handle)) };
+        gpu.janitor.defer(move || _ = unsafe { cuda!(gpu, cuModuleUnload(handle)) });
     }
 }
 

@@ -77,8 +77,7 @@ impl Translation {
         let mut lowered: Vec<_> =
             source.kernel_names().iter().filter_map(|name| source.lower(name).ok()).collect();
         lowered.iter_mut().for_each(passes::prepare);
-        let capability = gpu.capability.major * 10 + gpu.capability.minor;
-        let ptx = nvptx::compile(source, &lowered.iter().collect::<Vec<_>>(), capability)?;
+        let ptx = nvptx::compile(source, &lowered.iter().collect::<Vec<_>>(), gpu.architecture)?;
         let kernels = lowered.into_iter().map(|kernel| kernel.name).zip(0..).collect();
         Ok(Self { ptx, kernels, objection })
     }
