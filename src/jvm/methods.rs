@@ -110,6 +110,7 @@ extern "system" fn Java_dev_sunda_MethodNative_begin<'local>(
     grid: JLongArray<'local>,
     image_bytes: jint,
     slot_bytes: jint,
+    has_oop_map: jboolean,
     tlabs: jint,
     bytes_per_item: jint,
     all_frames: jboolean,
@@ -118,7 +119,8 @@ extern "system" fn Java_dev_sunda_MethodNative_begin<'local>(
         let [slot_bytes, tlabs, bytes_per_item] =
             [slot_bytes, tlabs, bytes_per_item].map(|size| size as u32);
         let image_bytes = image_bytes as u64;
-        let needs = Needs { image_bytes, slot_bytes, tlabs, bytes_per_item, all_frames };
+        let needs =
+            Needs { image_bytes, slot_bytes, has_oop_map, tlabs, bytes_per_item, all_frames };
         let request = Frame::read_grid(&words(env, &grid)?);
         let launch = MethodLaunch::new(method(program, number)?, &request, needs)?;
         let mut facts = vec![0, launch.work_items, launch.image_address()];

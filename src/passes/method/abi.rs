@@ -45,6 +45,14 @@ pub struct Slot {
     pub stack_count: u16,
 }
 
+impl Slot {
+    /// With its registers.
+    pub fn bytes(&self) -> usize {
+        let words = usize::from(self.s_count).div_ceil(2) + usize::from(self.d_count);
+        size_of::<Self>() + 8 * (words + usize::from(self.stack_count))
+    }
+}
+
 #[repr(C)]
 #[derive(Clone, Copy, Pod, Zeroable)]
 pub struct Tlab {

@@ -13,17 +13,19 @@ use crate::passes::simplify;
 #[derive(Clone, Copy, Debug, Default)]
 pub struct RecordUse {
     pub reads_slot_count: bool,
+    pub may_read_span: bool,
     pub may_allocate: bool,
 }
 
 pub fn trace(kernel: &mut Kernel, parameter: u32) -> RecordUse {
     let entry = &mut kernel.entry;
     let reads = |field| entry.instructions().any(|(v, _)| is_read(entry, parameter, v, field));
+    let may_read = |field| !kernel.functions.is_empty() || reads(field);
     let used = RecordUse {
         reads_slot_count: reads(offset_of!(Record, num_slots)),
-        may_allocate: reads(offset_of!(Record, cur_tlab_info))
-            || reads(offset_of!(Record, alloc_info))
-            || !kernel.functions.is_empty(),
+        may_read_span: may_read(offset_of!(Record, deopt_span)),
+        may_allocate: may_read(offset_of!(Record, cur_tlab_info))
+            || may_read(offset_of!(Record, alloc_info)),
     };
 
     let mut dropped = Vec::new();
@@ -54,7 +56,7 @@ fn is_poll(function: &Function, parameter: u32, value: Value) -> bool {
             || is_flag(inst.args[0]))
 }
 
-/// Whether `value` is a load from this field of the record.
+/// Whether `value` is a load that takes in this field of the record.
 fn is_read(function: &Function, parameter: u32, value: Value, field: usize) -> bool {
     let address = |value: Value, is_argument: bool| match function.values[value].op {
         Op::Load(access) if (access.space == Space::Argument) == is_argument => {
@@ -65,6 +67,8 @@ fn is_read(function: &Function, parameter: u32, value: Value, field: usize) -> b
     let place = address(value, false).map(|address| base_and_offset(function, address));
     place.is_some_and(|(base, offset)| {
         let source = address(base, true).and_then(|address| function.constant(address));
-        offset == field as u64 && source == Some(parameter.into())
+        let load = &function.values[value];
+        let bytes = load.op.access().map_or(0, |access| u32::from(access.count) * load.ty.bytes());
+        (field as u64).wrapping_sub(offset) < bytes.into() && source == Some(parameter.into())
     })
 }

@@ -204,15 +204,22 @@ impl MethodLaunch {
             return Err(Error::OutOfMemory("there is no room for the saved frames".into()));
         }
         self.slots.resize(old + bytes, 0);
-        self.workspace.memory.read(size_of::<Record>() as u64, &mut self.slots[old..])?;
+        let stride = self.stride()?;
+        let mut saved = vec![0; count as usize * stride];
+        self.workspace.memory.read(size_of::<Record>() as u64, &mut saved)?;
+        for (slot, saved) in self.slots[old..].chunks_mut(span).zip(saved.chunks(stride)) {
+            slot[..stride].copy_from_slice(saved);
+        }
         for (index, slot) in self.slots[old..].chunks(span).map(header).enumerate() {
             let Slot { work_item, action_and_reason, deopt_id, .. } = slot;
             log::debug!(
                 "deoptimizing to host for workitem={work_item} (slot={index}) with \
                  deoptId={deopt_id}, actionAndReason={action_and_reason}"
             );
-            if !items.contains(&work_item) {
-                let how = format!("a slot names work-item {work_item}, which was not running");
+            if action_and_reason >= 0 || !items.contains(&work_item) {
+                let how = format!(
+                    "slot {index}, of {stride} bytes, holds no reason or no running work-item"
+                );
                 return Err(self.kernel.broke_protocol(&how));
             }
         }
@@ -221,6 +228,21 @@ impl MethodLaunch {
             self.slots = lowest.unwrap_or_default().to_vec();
         }
         Ok(())
+    }
+
+    /// How far apart the kernel has put its slots. Graal compiles that in, and each of its frames
+    /// has the kernel's largest counts.
+    fn stride(&self) -> Result<usize, Error> {
+        let span = self.needs.slot_bytes as usize;
+        if self.needs.has_oop_map || self.kernel.record_use.may_read_span {
+            return Ok(span);
+        }
+        match self.workspace.read::<Slot>(size_of::<Record>() as u64)?.bytes() {
+            own if own <= span => Ok(own),
+            own => {
+                Err(self.kernel.broke_protocol(&format!("frames of {own} bytes need an oop map")))
+            }
+        }
     }
 
     /// Once the launch has finished.

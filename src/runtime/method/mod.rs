@@ -20,6 +20,7 @@ pub use workspace::Needs;
 
 use super::{Error, Program};
 use crate::device::on_compiler_thread;
+use crate::hsail;
 
 /// Graal writes its comment on the second line.
 const COMMENT_WITHIN: usize = 16 << 10;
@@ -41,6 +42,7 @@ impl Methods {
 fn find_comment(code: &[u8]) -> Option<String> {
     let head = &code[..code.len().min(COMMENT_WITHIN)];
     let middle = memmem::find(head, b" method HotSpotMethod<")?;
+    hsail::is_hsail(&String::from_utf8_lossy(head)).then_some(())?;
     let start = memchr::memrchr(b'\n', &head[..middle])? + 1;
     let line = head[start..].split(|&byte| byte == b'\n').next()?;
     Some(String::from_utf8_lossy(line).trim().strip_prefix("//")?.trim().into())

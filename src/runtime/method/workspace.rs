@@ -20,6 +20,8 @@ const CACHE_LINE: u64 = 64;
 pub struct Needs {
     pub image_bytes: u64,
     pub slot_bytes: u32,
+    /// Without one, `slot_bytes` is only an upper bound to a kernel that knows its own span.
+    pub has_oop_map: bool,
     pub tlabs: u32,
     pub bytes_per_item: u32,
     /// Whether every saved frame is wanted, or only the lowest work-item's.

@@ -42,8 +42,13 @@ final class ClassLayout {
 
     private static final Set<Class<?>> PLAIN_ROOTS = Set.of(Object.class, Record.class, Number.class);
 
+    private static final ClassLoader PLATFORM = ClassLoader.getPlatformClassLoader();
+
     private static final AtomicInteger LAST_ID = new AtomicInteger(WELL_KNOWN.size());
     private static final ConcurrentHashMap<Integer, WeakReference<Class<?>>> BY_ID = new ConcurrentHashMap<>();
+
+    /** A {@link ClassValue} on one of the JDK's classes would keep Sunda's class loader alive for good. */
+    private static final ConcurrentHashMap<Class<?>, ClassLayout> OF_THE_JDK = new ConcurrentHashMap<>();
 
     private static final ClassValue<ClassLayout> LAYOUTS = new ClassValue<>() {
         @Override
@@ -87,7 +92,16 @@ final class ClassLayout {
     }
 
     static ClassLayout of(Class<?> type) {
-        return LAYOUTS.get(type);
+        if (!isOfTheJdk(type)) {
+            return LAYOUTS.get(type);
+        }
+        ClassLayout known = OF_THE_JDK.get(type);
+        if (known != null) {
+            return known;
+        }
+        // Not computeIfAbsent, since a layout needs its superclass's.
+        OF_THE_JDK.putIfAbsent(type, new ClassLayout(type));
+        return OF_THE_JDK.get(type);
     }
 
     /** Null if no class has the id. */
@@ -138,9 +152,11 @@ final class ClassLayout {
 
     /** Whether a class is neither the JDK's nor Sunda's. */
     private static boolean isForeign(Class<?> type) {
+        return !isOfTheJdk(type) && !type.getPackageName().equals(ClassLayout.class.getPackageName());
+    }
+
+    private static boolean isOfTheJdk(Class<?> type) {
         ClassLoader loader = type.getClassLoader();
-        return loader != null
-                && loader != ClassLoader.getPlatformClassLoader()
-                && !type.getPackageName().equals(ClassLayout.class.getPackageName());
+        return loader == null || loader == PLATFORM;
     }
 }

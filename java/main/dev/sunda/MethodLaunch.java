@@ -126,6 +126,7 @@ final class MethodLaunch extends Work {
                 shape,
                 image.size(),
                 options.oopMap.slotBytes(),
+                options.oopMap != OopMap.DEFAULT,
                 options.tlabs,
                 options.allocBytesPerWorkitem,
                 options.handler != null);

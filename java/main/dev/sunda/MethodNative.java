@@ -25,6 +25,7 @@ final class MethodNative {
             long[] grid,
             int imageBytes,
             int slotBytes,
+            boolean hasOopMap,
             int tlabs,
             int bytesPerItem,
             boolean allFrames);

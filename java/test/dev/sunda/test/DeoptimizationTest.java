@@ -174,7 +174,7 @@ class DeoptimizationTest extends OnEveryDevice {
         "UNREACHED_CODE, dev.sunda.DeoptimizationException"
     })
     void withNoHandlerTheLowestFailureIsThrown(DeoptimizationReason reason, Class<? extends Throwable> thrown) {
-        Kernel kernel = lookUpKernel(Graal.POLL, reason.code()).with(LOOK_UP);
+        Kernel kernel = lookUpKernel(Graal.POLL, reason.code());
         Object[] args = lookUpArguments(0, 1, 9, 2, -1);
         assertMentions(
                 assertThrows(thrown, () -> kernel.launch(Grid.covering(5), args))

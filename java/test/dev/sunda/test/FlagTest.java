@@ -43,6 +43,16 @@ class FlagTest extends Forked {
                 "GPU execution returned (int) 42");
     }
 
+    @Test
+    void theTraceShowsAMethod() throws Exception {
+        assertMentions(
+                run(0, TRACE + "-Dsunda.device=cpu", "runAMethod"),
+                "launching the method `shout`: range=2",
+                "an array of 1048576 elements stays in place",
+                "deoptimizing to host for workitem=1 (slot=0) with deoptId=0, actionAndReason=-97",
+                "1 deoptimizations, 0 TLAB overflows, 48 bytes allocated");
+    }
+
     @ParameterizedTest
     @CsvSource({"device,tpu", "device,cuda:x", "threads,0", "threads,1000000", "arrays,move", "TraceGPUInteraction,yes"
     })

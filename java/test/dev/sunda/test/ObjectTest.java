@@ -98,7 +98,7 @@ class ObjectTest extends OnEveryDevice {
     }
 
     /** The signatures of the kernels that have no twin. */
-    private abstract static class Signatures {
+    abstract static class Signatures {
         static native void count(Node[] nodes, AtomicInteger total);
 
         static native int sum(ArrayList<?> list, int integerClass);

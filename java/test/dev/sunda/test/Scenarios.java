@@ -7,6 +7,7 @@ import static org.junit.jupiter.api.Assertions.assertInstanceOf;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 
 import dev.sunda.CompilerToGPU;
+import dev.sunda.DeoptimizationException;
 import dev.sunda.Device;
 import dev.sunda.Grid;
 import dev.sunda.Kernel;
@@ -36,6 +37,16 @@ final class Scenarios {
             for (String name : names) {
                 Scenarios.class.getDeclaredMethod(name, Program.class).invoke(null, program);
             }
+        }
+    }
+
+    /** Strings are allocated until there is no more room. */
+    static void runAMethod(Program unused) {
+        try (Program program = Device.preferred().load(Fixtures.resource("/methods.ptx"))) {
+            String[] words = {"a", "b".repeat(1 << 20)};
+            Kernel shout = program.kernel("shout", Graal.method(ObjectTest.Signatures.class, "shout"));
+            assertThrows(DeoptimizationException.class, () -> shout.launch(Grid.covering(2), (Object) words));
+            assertEquals("a!", words[0]);
         }
     }
 
