@@ -5,11 +5,13 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertNull;
 import static org.junit.jupiter.api.Assertions.assertSame;
 import static org.junit.jupiter.api.Assertions.assertThrows;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import dev.sunda.DeoptimizationException;
 import dev.sunda.Grid;
 import dev.sunda.Kernel;
 import dev.sunda.KernelFaultException;
+import dev.sunda.KernelSource;
 import dev.sunda.MethodAbi;
 import dev.sunda.MethodOptions;
 import java.nio.ByteBuffer;
@@ -332,8 +334,11 @@ class ObjectTest extends OnEveryDevice {
     }
 
     @Test
-    void theJarHasTheHeader() {
-        assertMentions(MethodAbi.cudaHeader(), "class WorkItem");
+    void nvrtcFindsTheHeader() {
+        assumeTrue(KernelSource.canCompileCuda(), "NVRTC is not installed");
+        program.close();
+        program = device.load(KernelSource.cuda(Fixtures.resource("/methods.cu")));
+        strings();
     }
 
     private static void assertBroken(Runnable launch, String... parts) {
