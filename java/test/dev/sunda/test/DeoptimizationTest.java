@@ -75,47 +75,7 @@ class DeoptimizationTest extends OnEveryDevice {
                 cvt_u64_u32 $d1, $s0;
                 mad_u64 $d0, $d1, 8, $d0;
                 ld_global_u64 $d0, [$d0 + 16];
-                ld_global_u64 $d2, [$d20 + {CUR_TLAB_INFO}];
-                and_b64 $d1, $d1, 3;
-                mad_u64 $d2, $d1, 8, $d2;
-                mov_b32 $s32, -97;
-                mov_b32 $s33, 200;
-                @Retry:
-                ld_global_acq_u64 $d3, [$d2];
-                cmp_eq_b1_u64 $c0, $d3, 0;
-                cbr $c0, @L_Deopt;
-                atomic_add_global_u64 $d4, [$d3 + {TLAB_TOP}], 32;
-                ld_global_u64 $d5, [$d3 + {TLAB_END}];
-                add_u64 $d6, $d4, 32;
-                cmp_le_b1_u64 $c0, $d6, $d5;
-                cbr $c0, @Allocated;
-                cmp_gt_b1_u64 $c0, $d4, $d5;
-                cbr $c0, @Spin;
-                st_global_u64 $d4, [$d3 + {TLAB_LAST_GOOD_TOP}];
-                ld_global_u64 $d6, [$d3 + {TLAB_START}];
-                sub_u64 $d5, $d5, $d6;
-                ld_global_u64 $d7, [$d3 + {TLAB_ALLOC_INFO}];
-                atomic_add_global_u64 $d8, [$d7 + {ALLOC_POOL_NEXT}], {TLAB_BYTES};
-                ld_global_u64 $d9, [$d7 + {ALLOC_POOL_END}];
-                cmp_lt_b1_u64 $c0, $d8, $d9;
-                cmov_b64 $d8, $c0, $d8, 0;
-                not_b1 $c0, $c0;
-                cbr $c0, @Publish;
-                atomic_add_global_u64 $d6, [$d7 + {ALLOC_EDEN_TOP}], $d5;
-                add_u64 $d5, $d6, $d5;
-                st_global_u64 $d6, [$d8 + {TLAB_START}];
-                st_global_u64 $d6, [$d8 + {TLAB_TOP}];
-                st_global_u64 $d6, [$d8 + {TLAB_ORIGINAL_TOP}];
-                st_global_u64 $d5, [$d8 + {TLAB_END}];
-                st_global_u64 $d7, [$d8 + {TLAB_ALLOC_INFO}];
-                @Publish:
-                st_global_rel_u64 $d8, [$d2];
-                @Spin:
-                ld_global_acq_u64 $d4, [$d2];
-                cmp_eq_b1_u64 $c0, $d4, $d3;
-                cbr $c0, @Spin;
-                brn @Retry;
-                @Allocated:
+                %s
                 st_global_u32 %d, [$d4 + {CLASS_ID}];
                 ld_global_s32 $s1, [$d0 + %d];
                 add_s32 $s1, $s1, 1;
@@ -129,6 +89,7 @@ class DeoptimizationTest extends OnEveryDevice {
                 st_global_u64 $d4, [$d0 + %d];
                 ret;
                 """.formatted(
+                        Graal.ALLOCATE,
                         MethodAbi.classId(Cell.class),
                         Graal.offset(Cell.class, "value"),
                         Graal.offset(Cell.class, "partner"))));

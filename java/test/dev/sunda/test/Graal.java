@@ -20,6 +20,52 @@ final class Graal {
     /** A poll that Sunda cannot drop, so that work-items do stand back. */
     static final String OPAQUE_POLL = "atomic_add_global_u32 $s34, [$d20 + {DEOPT_OCCURRED}], 0;";
 
+    /** Puts 32 bytes from one of 4 TLABs in {@code $d4}, with refill, or deoptimizes at site 200. */
+    static final String ALLOCATE = """
+            ld_global_u64 $d2, [$d20 + {CUR_TLAB_INFO}];
+            cvt_u64_u32 $d1, $s0;
+            and_b64 $d1, $d1, 3;
+            mad_u64 $d2, $d1, 8, $d2;
+            mov_b32 $s32, -97;
+            mov_b32 $s33, 200;
+            @Retry:
+            ld_global_acq_u64 $d3, [$d2];
+            cmp_eq_b1_u64 $c0, $d3, 0;
+            cbr $c0, @L_Deopt;
+            atomic_add_global_u64 $d4, [$d3 + {TLAB_TOP}], 32;
+            ld_global_u64 $d5, [$d3 + {TLAB_END}];
+            add_u64 $d6, $d4, 32;
+            cmp_le_b1_u64 $c0, $d6, $d5;
+            cbr $c0, @Allocated;
+            cmp_gt_b1_u64 $c0, $d4, $d5;
+            cbr $c0, @Spin;
+            st_global_u64 $d4, [$d3 + {TLAB_LAST_GOOD_TOP}];
+            ld_global_u64 $d6, [$d3 + {TLAB_START}];
+            sub_u64 $d5, $d5, $d6;
+            ld_global_u64 $d7, [$d3 + {TLAB_ALLOC_INFO}];
+            atomic_add_global_u64 $d8, [$d7 + {ALLOC_POOL_NEXT}], {TLAB_BYTES};
+            ld_global_u64 $d9, [$d7 + {ALLOC_POOL_END}];
+            cmp_lt_b1_u64 $c0, $d8, $d9;
+            cmov_b64 $d8, $c0, $d8, 0;
+            not_b1 $c0, $c0;
+            cbr $c0, @Publish;
+            atomic_add_global_u64 $d6, [$d7 + {ALLOC_EDEN_TOP}], $d5;
+            add_u64 $d5, $d6, $d5;
+            st_global_u64 $d6, [$d8 + {TLAB_START}];
+            st_global_u64 $d6, [$d8 + {TLAB_TOP}];
+            st_global_u64 $d6, [$d8 + {TLAB_ORIGINAL_TOP}];
+            st_global_u64 $d5, [$d8 + {TLAB_END}];
+            st_global_u64 $d7, [$d8 + {TLAB_ALLOC_INFO}];
+            @Publish:
+            st_global_rel_u64 $d8, [$d2];
+            @Spin:
+            ld_global_acq_u64 $d4, [$d2];
+            cmp_eq_b1_u64 $c0, $d4, $d3;
+            cbr $c0, @Spin;
+            brn @Retry;
+            @Allocated:
+            """;
+
     private static final Pattern CONSTANT = Pattern.compile("\\{([A-Z_]+)}");
 
     private Graal() {}
