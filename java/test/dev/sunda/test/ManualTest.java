@@ -109,7 +109,7 @@ class ManualTest extends Forked {
     @ParameterizedTest
     @MethodSource("pages")
     void linksLeadSomewhere(Path page) throws IOException {
-        for (String link : find(page, "\\]\\(([\\w./#-]+)\\)")) {
+        for (String link : find(page, "(?<!!)\\[[^\\[\\]]*\\]\\(([\\w./#-]+)\\)")) {
             String[] parts = link.split("#");
             Path target = parts[0].isEmpty() ? page : page.resolveSibling(parts[0]);
             assertTrue(Files.exists(target), link);
