@@ -113,7 +113,15 @@ public final class Device {
     /** Loads a program from its text. */
     public Program load(String code) {
         Native.checkSourceSize(code.length());
-        return load(code.getBytes(StandardCharsets.UTF_8));
+        try {
+            return load(code.getBytes(StandardCharsets.UTF_8));
+        } catch (KernelCompileException e) {
+            if (code.contains("__global__") && !code.contains(".entry")) {
+                throw e.withHint("this looks like CUDA C, which load(KernelSource.cuda(text)) compiles");
+            }
+            boolean isName = code.matches("[^\\n]*\\.(cu|ptx|hsail|brig)");
+            throw isName ? e.withHint("this looks like the name of a file, which load(Path.of(name)) reads") : e;
+        }
     }
 
     /**

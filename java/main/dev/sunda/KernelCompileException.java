@@ -15,6 +15,10 @@ public final class KernelCompileException extends RuntimeException {
         this.sourceLine = sourceLine;
     }
 
+    KernelCompileException withHint(String hint) {
+        return new KernelCompileException(getMessage() + "\n  " + hint, line, column, sourceLine);
+    }
+
     /** Counted from 1. */
     public int line() {
         return line;

@@ -160,7 +160,7 @@ public final class KernelSource implements Serializable {
         Map<String, String> files = new LinkedHashMap<>();
         files.put(cudaName, text());
         headers.forEach(files::putIfAbsent);
-        files.putIfAbsent("sunda.cuh", MethodAbi.cudaHeader());
+        CudaHeaders.ALL.forEach(files::putIfAbsent);
         String[] names = files.keySet().toArray(new String[0]);
         String[] texts = files.values().toArray(new String[0]);
         return Native.compileCuda(nvrtcPlace(), device, names, texts, options).getBytes(StandardCharsets.UTF_8);

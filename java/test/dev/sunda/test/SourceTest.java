@@ -68,6 +68,34 @@ class SourceTest extends OnEveryDevice {
     }
 
     @Test
+    void aStringThatIsNotCodeGetsAHint() {
+        assertMentions(
+                assertThrows(KernelCompileException.class, () -> device.load(FILL))
+                        .getMessage(),
+                "KernelSource.cuda");
+        assertMentions(
+                assertThrows(KernelCompileException.class, () -> device.load("a.ptx"))
+                        .getMessage(),
+                "Path.of");
+    }
+
+    @Test
+    void theUsualHeadersAreThere() {
+        assertEquals(3, filled(cuda("""
+                #include <assert.h>
+                #include <cuda_runtime.h>
+                #include <math.h>
+                #include <stdint.h>
+                #include <stdio.h>
+                __global__ void fill(int32_t* out) {
+                    assert(sizeof(uint64_t) == 8);
+                    *out = fminf(floorf(M_PI), INFINITY);
+                    if (*out != 3) printf("%f", NAN);
+                }
+                """)));
+    }
+
+    @Test
     void cudaTakesOptionsAndHeaders() throws Exception {
         assertEquals(3, filled(shipped(cuda(FILL).withOptions("-DVALUE=3"))));
         KernelSource including = cuda("#include \"value.h\"\n" + FILL).withHeader("value.h", "#define VALUE 4");
