@@ -113,8 +113,10 @@ class SourceTest extends OnEveryDevice {
 
     @Test
     void cudaLoadsFromFilesAsPeopleSaveThem(@TempDir Path folder) throws IOException {
-        String saved =
-                cuda("\ufeff// é\n#define VALUE\t5\n" + FILL + "\0").text().replace("\n", "\r\n");
+        Files.writeString(folder.resolve("five.h"), "#define FIVE 5");
+        String saved = cuda("\ufeff// é\n#include \"five.h\"\n#define VALUE\tFIVE\n" + FILL + "\0")
+                .text()
+                .replace("\n", "\r\n");
         try (Program file = device.load(Files.writeString(folder.resolve("my fill.cu"), saved));
                 Program resource = device.load(SourceTest.class, "/typed.cu")) {
             assertEquals(5, file.kernel("fill()I").launch(ONE));
