@@ -3,6 +3,7 @@
 mod addressing;
 mod arithmetic;
 mod control;
+mod corners;
 mod differential;
 mod hsail;
 mod ir;

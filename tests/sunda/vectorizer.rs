@@ -8,7 +8,7 @@ use crate::support::{Kernel, array, grid, random_words, scalar};
 
 /// Around `body`: `%a` and `%b` are the pointers, `%n` the scalar, `%t` the thread's x, `%i` its
 /// global x, and `%pa` and `%pb` point at word `%i`.
-fn kernel(body: &str) -> Kernel {
+pub fn kernel(body: &str) -> Kernel {
     let text = format!(
         ".version 8.0\n.target sm_80\n.address_size 64
         .entry k(.param .u64 a, .param .u64 b, .param .u32 n) {{

@@ -97,20 +97,6 @@ pub fn compile(kernel: &VectorKernel, options: &Options) -> Result<MachineCode, 
             module.verify()?;
         }
         options.target.optimize(&mut module, options.effort.pipeline())?;
-        if let Ok(path) = std::env::var("SUNDA_DUMP") {
-            std::fs::write(
-                format!("{path}.ir"),
-                kernel.segments.iter().map(|s| s.function.to_string()).collect::<String>(),
-            )
-            .unwrap();
-            std::fs::write(format!("{path}.ll"), module.to_string()).unwrap();
-            std::fs::write(
-                format!("{path}.s"),
-                options.target.assembly(&module, options.effort.level())?,
-            )
-            .unwrap();
-        }
-
         let code = Code::load(&options.target.object(module, options.effort.level())?)?;
         for number in numbers {
             entries.push(code.address(&kernel.segments[number].function.name)? as usize);

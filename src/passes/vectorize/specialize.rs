@@ -13,6 +13,11 @@ pub fn run(
     launch: &Specialization,
     geometry: &Geometry,
 ) {
+    // Listed first, because the rewrite may give constant addresses to loads that it leaves.
+    let spent: Vec<Value> = (function.instructions())
+        .filter(|(_, inst)| argument_offset(function, inst, parameters).is_some())
+        .map(|(value, _)| value)
+        .collect();
     edit::rewrite(function, |b, inst| match inst.op {
         Op::Query(query) => answer(b, query, launch, geometry),
         Op::GlobalAddress(id) if inst.ty != Space::Global.address_type() => Some(
@@ -26,10 +31,6 @@ pub fn run(
         _ => None,
     });
     // What is left of a wide load of arguments can no longer fault.
-    let spent: Vec<Value> = (function.instructions())
-        .filter(|(_, inst)| argument_offset(function, inst, parameters).is_some())
-        .map(|(value, _)| value)
-        .collect();
     for value in spent {
         function.values[value].op = Op::Const(0);
         function.values[value].args.clear();

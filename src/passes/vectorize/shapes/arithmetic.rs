@@ -21,7 +21,8 @@ pub fn result(op: Op, ty: Type, args: &[&Shape]) -> Shape {
     let shape = known.unwrap_or_else(|| group_by_group(op, ty, args));
     // Only integers that may become addresses are worth keeping as several scalars.
     let keeps_scalars = ty.is_integer() && ty != Type::Bool;
-    if keeps_scalars || shape.is_uniform() || shape.is_constant() { shape } else { shape.varying() }
+    let is_constant_mask = ty == Type::Bool && shape.is_constant();
+    if keeps_scalars || is_constant_mask || shape.is_uniform() { shape } else { shape.varying() }
 }
 
 fn lanes_to_list(args: &[&Shape]) -> u32 {
