@@ -1,7 +1,7 @@
 //! A stack on which generated code runs, and can be left in mid-loop.
 //!
-//! Only generated code and the two small functions here ever run on it. Whatever a kernel asks
-//! for is done on the ordinary stack, between two calls of [`Fiber::resume`].
+//! Only generated code, its arithmetic helpers and the two small functions here run on it. Whatever
+//! a kernel asks for is done on the ordinary stack, between two calls of [`Fiber::resume`].
 
 use corosensei::stack::DefaultStack;
 use corosensei::{Coroutine, CoroutineResult, Yielder};

@@ -3,7 +3,6 @@
 mod access;
 mod addresses;
 mod allocation;
-
 mod barriers;
 mod compile;
 mod context;

@@ -78,6 +78,20 @@ fn a_block_waits_for_others_through_shared_memory() {
 }
 
 #[test]
+fn a_block_waits_for_others_through_a_shuffle() {
+    check_grid_barrier(
+        "and.b32 %r4, %t, 31; setp.ne.u32 %p, %r4, 0; @%p bra OTHERS;
+        ld.volatile.global.u32 %r2, [%a]; shfl.sync.idx.b32 %r3, %r2, 0, 31, -1; bra TEST;
+        OTHERS: shfl.sync.idx.b32 %r3, %r2, 0, 31, -1; TEST: setp.ne.u32 %q, %r3, %n;",
+    );
+}
+
+#[test]
+fn a_block_waits_for_others_with_loads_that_skip_the_cache() {
+    check_grid_barrier("membar.gl; ld.global.cg.u32 %r2, [%a]; setp.ne.u32 %q, %r2, %n;");
+}
+
+#[test]
 fn lanes_contend_for_a_lock_in_one_bit_of_a_word() {
     let kernel = kernel(
         "mov.u32 %r2, 0;

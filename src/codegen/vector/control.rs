@@ -1,13 +1,12 @@
 //! A segment's control flow, through the masks of its schedule.
 
 use cranelift_entity::SecondaryMap;
-
 use rustc_hash::FxHashMap;
 
 use super::abi::Request;
 use super::{Emitter, Parts};
-use crate::codegen::llvm::{Block, Value};
-use crate::ir::{self, Edge, Op, Terminator};
+use crate::codegen::llvm::{Block, Feature, Value};
+use crate::ir::{self, Edge, FloatOp, Op, Rounding, Terminator, Type};
 use crate::passes::vectorize::is_dead_end;
 
 /// The code and the stack places of one block of the IR.
@@ -59,8 +58,15 @@ impl<'m> Emitter<'_, 'm> {
 
     /// Roughly the time of an instruction, where plain arithmetic takes one.
     fn fuel_for(&self, value: ir::Value) -> u64 {
-        let lanes = u64::from(self.lanes);
-        match self.function.values[value].op {
+        let (lanes, inst) = (u64::from(self.lanes), &self.function.values[value]);
+        match inst.op {
+            // Older hosts do these in software, lane by lane.
+            Op::Float(_, Rounding::Zero | Rounding::Down | Rounding::Up)
+                if inst.ty == Type::F64 && !self.has(Feature::Avx512) =>
+            {
+                200 * lanes
+            }
+            Op::Float(FloatOp::Fma, _) if !self.has(Feature::Fma) => 20 * lanes,
             Op::Service(_) => 200 * lanes,
             Op::Atomic(..) => 40 + 4 * lanes,
             Op::Load(_) | Op::Store(_) => 2 + lanes / 8,

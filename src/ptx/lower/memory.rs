@@ -274,12 +274,11 @@ impl<'a> Lowerer<'a> {
         let space = self.choice(spaces).unwrap_or(Space::Generic);
         let mut ordering = self.ordering(space, ".acquire")?;
         if !ordering.volatile {
+            // Code from before `.relaxed` polls with the loads that skip the nearest cache.
             let policies =
-                [(".ca", false), (".cg", false), (".cs", false), (".lu", false), (".cv", true)];
+                [(".ca", false), (".cg", true), (".cs", false), (".lu", false), (".cv", true)];
             ordering.volatile = self.choice(&policies) == Some(true);
-            if space == Space::Global {
-                self.flag(".nc");
-            }
+            ordering.volatile &= !(space == Space::Global && self.flag(".nc"));
         }
         if is_cached(space) {
             self.any_of(PREFETCH_SIZES);

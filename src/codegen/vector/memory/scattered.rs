@@ -2,7 +2,6 @@
 
 use super::Transfer;
 use super::bounds::Bounds;
-
 use crate::codegen::llvm::{Feature, Type, Value};
 use crate::codegen::vector::Emitter;
 
