@@ -5,9 +5,7 @@ import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.BitSet;
-import java.util.IdentityHashMap;
 import java.util.List;
-import java.util.Map;
 
 /**
  * A copy of all that a launch's arguments reach, in the layout of {@link MethodAbi}. Large primitive arrays may be
@@ -21,14 +19,11 @@ final class ObjectImage {
     private static final int GUEST_BYTES = 32 << 10;
 
     /** In the order of their offsets. */
-    final List<Object> objects = new ArrayList<>();
+    final IdentityIndex objects = new IdentityIndex();
 
     final List<Object> guests = new ArrayList<>();
 
     private final int mostGuests;
-
-    /** An offset plus one, or the complement of a guest's index. Zero stands for null. */
-    private final Map<Object, Integer> places = new IdentityHashMap<>();
 
     /** The words that hold a place, until {@link #relocate} makes each an address. */
     private final BitSet references = new BitSet();
@@ -73,7 +68,7 @@ final class ObjectImage {
     }
 
     long addressOf(Object object) {
-        return addressOfPlace(places.get(object));
+        return addressOfPlace(placeOf(object));
     }
 
     /** The object that starts at an address, or null if none does. */
@@ -109,33 +104,32 @@ final class ObjectImage {
         return place > 0 ? address + place - 1 : guestAddresses[~(int) place];
     }
 
+    /** An offset plus one, or the complement of a guest's index. Zero stands for null. */
     private int placeOf(Object object) {
-        Integer place = places.get(object);
-        if (place == null) {
-            place = admit(object);
-            places.put(object, place);
-        }
-        return place;
-    }
-
-    private int admit(Object object) {
         ClassLayout layout = ClassLayout.of(object.getClass());
         int length = layout.type.isArray() ? Array.getLength(object) : 0;
         long needed = layout.bytes(length);
         // A boolean[] must never hold more than 1, so a kernel does not get at the real one.
-        if (needed >= GUEST_BYTES && guests.size() < mostGuests && "BCSIJFD".indexOf(layout.element) >= 0) {
-            guests.add(object);
-            return -guests.size();
+        if (needed >= GUEST_BYTES && "BCSIJFD".indexOf(layout.element) >= 0) {
+            if (!guests.contains(object) && guests.size() < mostGuests) {
+                guests.add(object);
+            }
+            if (guests.contains(object)) {
+                return ~guests.indexOf(object);
+            }
         }
-        int offset = reserve(needed);
-        if (objects.size() == offsets.length) {
-            offsets = Arrays.copyOf(offsets, 2 * offsets.length);
+        int known = objects.size();
+        int index = objects.numberOf(object);
+        if (index == known) {
+            if (index == offsets.length) {
+                offsets = Arrays.copyOf(offsets, 2 * index);
+            }
+            int offset = reserve(needed);
+            offsets[index] = offset;
+            bytes.putLong(offset, index);
+            bytes.putInt(offset + MethodAbi.CLASS_ID, layout.id).putInt(offset + MethodAbi.ARRAY_LENGTH, length);
         }
-        offsets[objects.size()] = offset;
-        bytes.putLong(offset, objects.size());
-        bytes.putInt(offset + MethodAbi.CLASS_ID, layout.id).putInt(offset + MethodAbi.ARRAY_LENGTH, length);
-        objects.add(object);
-        return offset + 1;
+        return offsets[index] + 1;
     }
 
     private int reserve(long needed) {
