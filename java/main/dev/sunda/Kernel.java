@@ -33,7 +33,8 @@ public final class Kernel {
 
     long handle() {
         if (handle == ONLY_A_METHOD) {
-            throw new IllegalArgumentException("kernel `" + name + "` is a Java method, which can only be launched directly");
+            throw new IllegalArgumentException(
+                    "kernel `" + name + "` is a Java method, which can only be launched directly");
         }
         return handle;
     }
