@@ -92,6 +92,11 @@ fn a_block_waits_for_others_with_loads_that_skip_the_cache() {
 }
 
 #[test]
+fn a_block_waits_for_others_with_plain_loads_and_a_fence() {
+    check_grid_barrier("membar.gl; ld.global.u32 %r2, [%a]; setp.ne.u32 %q, %r2, %n;");
+}
+
+#[test]
 fn lanes_contend_for_a_lock_in_one_bit_of_a_word() {
     let kernel = kernel(
         "mov.u32 %r2, 0;

@@ -31,7 +31,7 @@ impl<'a, 'm> Emitter<'a, 'm> {
         let operands: Vec<Value> = t.data().iter().map(|&datum| self.vector(datum)).collect();
         let operands: Vec<Value> = operands.into_iter().map(|vector| self.spill(vector)).collect();
         let results: Vec<Value> =
-            (0..count).map(|_| b.alloca(t.element.with_lanes(self.lanes), 64)).collect();
+            (0..count).map(|_| self.spill(t.element.with_lanes(self.lanes).zero())).collect();
         let shifts = || (0..).step_by(word.bits() as usize);
         let packed = |this: &Self, places: &[Value<'m>], lane: Value<'m>| {
             let part = |(&place, shift)| {
@@ -80,10 +80,7 @@ impl<'a, 'm> Emitter<'a, 'm> {
             None if t.origin == Some(Origin::Space(Space::Shared)) => private(self),
             None => common(self),
         };
-        results
-            .iter()
-            .map(|&place| b.freeze(b.load(t.element.with_lanes(self.lanes), place, 64)))
-            .collect()
+        results.iter().map(|&place| b.load(t.element.with_lanes(self.lanes), place, 64)).collect()
     }
 
     /// Runs `body` with each address in the first operand and the lanes that have it, so that they

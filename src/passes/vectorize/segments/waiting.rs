@@ -9,7 +9,7 @@ use crate::passes::edit;
 use crate::passes::loops::{Loops, latches};
 
 pub fn reads_shared_state(function: &Function) -> bool {
-    function.instructions().any(|(_, inst)| is_shared_read(inst.op))
+    function.instructions().any(|(_, inst)| is_shared_read(inst.op) || inst.op == Op::Fence)
 }
 
 fn is_shared_read(op: Op) -> bool {
@@ -60,6 +60,16 @@ pub fn loops(function: &Function, cfg: &Cfg) -> Vec<Block> {
     let (mut reading, mut branching) = (EntitySet::<Block>::new(), EntitySet::<Block>::new());
     // The loops in which a thread may tell others of its block what it has seen.
     let mut relaying = EntitySet::<Block>::new();
+    // A fence makes the plain loads of its loop see what others write.
+    let has_fence = |&block: &Block| {
+        function.blocks[block].insts.iter().any(|&inst| function.values[inst].op == Op::Fence)
+    };
+    let fenced: Vec<Block> = function
+        .blocks
+        .keys()
+        .filter(has_fence)
+        .filter_map(|block| loops.innermost(block))
+        .collect();
     let mut tainted = EntitySet::<Value>::new();
     let mut memory_is_tainted = false;
     let mut changed = true;
@@ -88,7 +98,11 @@ pub fn loops(function: &Function, cfg: &Cfg) -> Vec<Block> {
                             |v: Value| homes[v].is_some_and(|at| loops.contains(header, at));
                         expects_what_it_saw(function, cfg, header, inst, is_inside)
                     });
-                let reads = is_shared_read(inst.op) && !retries || matches!(inst.op, Op::Call(_));
+                let is_fenced = matches!(inst.op, Op::Load(_))
+                    && loops.innermost(block).is_some_and(|header| fenced.contains(&header));
+                let reads = is_shared_read(inst.op) && !retries
+                    || is_fenced
+                    || matches!(inst.op, Op::Call(_));
                 if reads {
                     loops.around(block).for_each(|header| changed |= reading.insert(header));
                 }
