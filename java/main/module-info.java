@@ -1,4 +1,6 @@
 /** Runs GPU kernels on Java values. */
 module dev.sunda {
+    requires jdk.jfr;
+
     exports dev.sunda;
 }

@@ -9,8 +9,9 @@ use super::trampoline;
 use super::variant::Kind;
 use crate::codegen::llvm::Target;
 use crate::codegen::vector::{self, MachineCode, Options};
+use crate::device::journal::{self, Note};
 use crate::ir::{Span, WARP_SIZE};
-use crate::passes::vectorize::{self, Geometry, Specialization, Wait};
+use crate::passes::vectorize::{self, Geometry, Specialization, VectorKernel, Wait};
 
 #[derive(Clone, Copy)]
 pub enum Purpose {
@@ -37,21 +38,23 @@ pub struct Compiled {
     pub fuel_per_block: AtomicU64,
 }
 
+pub fn vectorize(source: &CpuKernel, kind: &Kind, widest: u32) -> VectorKernel {
+    let launch = Specialization {
+        block: kind.block,
+        widest,
+        buffers: &kind.buffers,
+        pointer_type: source.program.module.pointer_type(),
+        addresses: &source.program.addresses,
+        shared: &source.shared,
+    };
+    vectorize::run(&source.ir, &launch)
+}
+
 impl Compiled {
     pub fn new(source: &CpuKernel, kind: &Kind, purpose: Purpose) -> Result<Self, String> {
         let (started, target) =
             (Instant::now(), Target::host().map_err(|error| error.to_string())?);
-        let vectorize = |widest: u32| {
-            let launch = Specialization {
-                block: kind.block,
-                widest,
-                buffers: &kind.buffers,
-                pointer_type: source.program.module.pointer_type(),
-                addresses: &source.program.addresses,
-                shared: &source.shared,
-            };
-            vectorize::run(&source.ir, &launch)
-        };
+        let vectorize = |widest| vectorize(source, kind, widest);
         let (kernel, style, rivals) = match (forced_style(), purpose) {
             (Some(style), _) | (_, Purpose::Rival(style)) => {
                 (vectorize(style.widest), style, Vec::new())
@@ -66,6 +69,7 @@ impl Compiled {
             }
         };
         let options = Options {
+            name: &source.ir.name,
             target,
             handler: trampoline::handler(target),
             effort: style.effort,
@@ -81,6 +85,7 @@ impl Compiled {
             kernel.segments.len(),
             started.elapsed()
         );
+        journal::write(|| Note::compiled("machine code", &source.ir.name, "CPU".into(), started));
         let sizes = kernel.segments.iter().map(|segment| segment.function.values.len());
         let largest = if code.entries.len() == 1 { sizes.sum() } else { sizes.max().unwrap_or(0) };
         Ok(Self {

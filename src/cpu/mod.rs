@@ -10,6 +10,7 @@ mod fiber;
 mod frame;
 mod guests;
 mod heap;
+mod inspect;
 mod kernel;
 mod launch;
 mod pool;
@@ -26,6 +27,7 @@ mod variant;
 use std::sync::Arc;
 
 use self::allocation::Allocation;
+pub use self::inspect::Inspection;
 use self::pool::Pool;
 use self::program::CpuProgram;
 use self::stream::CpuStream;

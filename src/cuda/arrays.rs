@@ -6,6 +6,7 @@ use super::layout::Layout;
 use super::merge::{make_mask, queue_mask};
 use super::resident::Work;
 use super::staging::{Ring, Staging, Transfer};
+use crate::device::journal::{self, Note};
 use crate::device::{DeviceError, HostMemory, Launch, Progress};
 
 /// Up to this size, fewer trips to the GPU count for more than overlapping the copies.
@@ -40,6 +41,15 @@ impl Launch for ArrayLaunch {
             let layout = Layout::new(&call.arguments, host)?;
             let Layout { bytes, writable_bytes, .. } = layout;
             log::debug!("copying {bytes} bytes to the GPU, and {writable_bytes} back");
+            for (bytes, to_device) in [(bytes as u64, true), (writable_bytes as u64, false)] {
+                let device = || call.gpu().name.clone();
+                journal::write(|| Note::Copied {
+                    bytes,
+                    to_device,
+                    device: device(),
+                    of_launch: true,
+                });
+            }
             self.run = Some(match bytes <= SMALL_BYTES {
                 true => Box::new(Small::start(call, layout, host)?),
                 false => Box::new(Large::start(call, layout)?),

@@ -5,6 +5,7 @@ mod buffer;
 mod compiler_thread;
 mod error;
 mod grid;
+pub mod journal;
 mod stream;
 
 use std::any::Any;

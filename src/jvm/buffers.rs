@@ -9,6 +9,7 @@ use jni::sys::{jboolean, jchar, jclass, jint, jobject};
 use super::State;
 use super::boundary::{enter, enter_raw};
 use super::raw::RawArray;
+use crate::device::journal::{self, Note};
 use crate::runtime::{Buffer, Error, Handle, Primitive, Scalar};
 
 fn buffer(handle: Handle) -> Result<Arc<Buffer>, Error> {
@@ -139,6 +140,12 @@ unsafe extern "system" fn Java_dev_sunda_Native_copy(
             false => buffer.memory.read_chunks(offset, bytes, exchange)?,
         }
         log::debug!("copied {bytes} bytes {} the device", if to_device { "to" } else { "from" });
+        journal::write(|| Note::Copied {
+            bytes: bytes as u64,
+            to_device,
+            device: buffer.device.name(),
+            of_launch: false,
+        });
         Ok(())
     });
 }

@@ -5,6 +5,7 @@ mod bridge;
 mod buffers;
 mod fields;
 mod frame;
+mod inspect;
 mod launch;
 mod memory;
 mod methods;

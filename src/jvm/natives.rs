@@ -7,6 +7,7 @@ use jni::sys::{jboolean, jclass, jint, jlong, jobject};
 use jni::{Env, EnvUnowned};
 
 use super::boundary::{enter, enter_raw};
+use super::inspect::recorded;
 use super::{Failure, State};
 use crate::runtime::{Handle, Program, check_source_size};
 
@@ -26,13 +27,15 @@ pub fn strings<'local>(
 }
 
 pub fn load_program(
-    env: &Env<'_>,
+    env: &mut Env<'_>,
     state: &State,
     device: usize,
     code: &JByteArray<'_>,
 ) -> Result<Program, Failure> {
     check_source_size(code.len(env)? as u64)?;
-    Ok(Program::load(&state.devices.all()[device], &env.convert_byte_array(code)?)?)
+    recorded(env, |env| {
+        Ok(Program::load(&state.devices.all()[device], &env.convert_byte_array(code)?)?)
+    })
 }
 
 #[unsafe(no_mangle)]
@@ -124,7 +127,11 @@ extern "system" fn Java_dev_sunda_Native_openKernel<'local>(
     program: Handle,
     name: JString<'local>,
 ) -> Handle {
-    enter(env, |env| Ok(State::get()?.registry.open_kernel(program, &name.try_to_string(env)?)?))
+    enter(env, |env| {
+        recorded(env, |env| {
+            Ok(State::get()?.registry.open_kernel(program, &name.try_to_string(env)?)?)
+        })
+    })
 }
 
 #[unsafe(no_mangle)]

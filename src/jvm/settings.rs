@@ -1,14 +1,18 @@
 //! The `-Dsunda.*` flags, and what the JVM's own flags imply.
 
-use std::io::Write;
+use std::fs::OpenOptions;
+use std::io::{self, Write};
 use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
+use env_logger::Target;
 use jni::objects::{JObjectArray, JString};
 use jni::{Env, JValue, jni_sig, jni_str};
 
 use super::Failure;
 use super::pinning::ArrayMode;
+use crate::codegen::dump;
 use crate::runtime::{DeviceChoice, Error};
 
 const MAX_THREADS: usize = 1024;
@@ -34,8 +38,17 @@ impl Settings {
             signs.next_back() == Some("+")
         };
         let trace = property(env, "sunda.TraceGPUInteraction", "true or false")?;
-        if trace.unwrap_or_else(|| is_on("TraceGPUInteraction")) {
-            start_trace();
+        let file: Option<PathBuf> = property(env, "sunda.traceFile", "a path")?;
+        if trace.unwrap_or_else(|| file.is_some() || is_on("TraceGPUInteraction")) {
+            let open = |path: PathBuf| {
+                let file = OpenOptions::new().create(true).append(true).open(&path);
+                file.map_err(|error| unwritable("traceFile", &path, &error))
+            };
+            let file = file.map(open).transpose()?;
+            start_trace(file.map_or(Target::Stderr, |file| Target::Pipe(Box::new(file))));
+        }
+        if let Some(folder) = property::<PathBuf>(env, "sunda.dump", "a path")? {
+            dump::start(folder.clone()).map_err(|error| unwritable("dump", &folder, &error))?;
         }
 
         let java = property(env, "java.specification.version", "a number")?.unwrap_or(0_u32);
@@ -67,10 +80,15 @@ impl FromStr for Threads {
     }
 }
 
-fn start_trace() {
+fn unwritable(flag: &str, path: &Path, error: &io::Error) -> Error {
+    Error::Argument(format!("-Dsunda.{flag} must be writable, and {path:?} is not: {error}"))
+}
+
+fn start_trace(target: Target) {
     // This fails if an earlier, failed initialization started it already.
     let _ = env_logger::Builder::new()
         .filter_module("sunda", log::LevelFilter::Debug)
+        .target(target)
         .format(|out, record| writeln!(out, "[sunda] {}", record.args()))
         .try_init();
 }

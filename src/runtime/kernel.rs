@@ -40,6 +40,18 @@ impl Kernel {
         &self.device
     }
 
+    pub fn name(&self) -> &str {
+        self.signature.kernel()
+    }
+
+    pub fn device_name(&self) -> String {
+        self.device.name()
+    }
+
+    pub fn module(&self) -> Arc<dyn ir::Module> {
+        self.module.clone()
+    }
+
     pub fn parameters(&self) -> Vec<ParameterInfo> {
         self.signature.parameters()
     }

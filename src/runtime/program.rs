@@ -7,6 +7,7 @@ use super::descriptor::Descriptor;
 use super::method::Methods;
 use super::names::{KernelNames, not_found};
 use super::{Buffer, Error, Kernel, descriptor};
+use crate::device::journal::{self, Note};
 use crate::device::{self, Device, on_compiler_thread};
 use crate::{hsail, ir, ptx};
 
@@ -57,7 +58,12 @@ impl Program {
             Ok::<_, Error>(Self { device: device.clone(), module, loaded, methods, kernels })
         })??;
         log::debug!("loaded {} bytes of code in {:.1?}", code.len(), start.elapsed());
+        journal::write(|| Note::compiled("load", "", device.name(), start));
         Ok(program)
+    }
+
+    pub fn module(&self) -> Arc<dyn ir::Module> {
+        self.module.clone()
     }
 
     pub fn kernel_names(&self) -> Vec<String> {
@@ -88,6 +94,7 @@ impl Program {
             Kernel::compile(self, symbol, descriptor)
         })??;
         log::debug!("compiled `{full_name}` for {} in {:.1?}", self.device.name(), start.elapsed());
+        journal::write(|| Note::compiled("kernel", name, self.device.name(), start));
         Ok(kernel)
     }
 

@@ -17,6 +17,7 @@ pub use report::{Cause, Report};
 pub use variables::Place;
 
 use self::variables::Variables;
+use super::dump::{Dump, Stage};
 use super::llvm::{self, Builder, Function, OptLevel, Target, Value};
 use crate::ir::{self, CompileError, GlobalId, Span};
 
@@ -120,6 +121,11 @@ pub fn compile(
     }
     target.optimize(&mut code, PIPELINE).map_err(internal)?;
     let text = target.assembly(&code, OptLevel::Default).map_err(internal)?;
+    let dump = Dump::new(|| format!("sm_{architecture}"));
+    dump.add(Stage::Ir, || Ok(kernels.iter().map(ToString::to_string).collect()))
+        .and_then(|()| dump.add(Stage::Llvm, || Ok(code.to_string())))
+        .and_then(|()| dump.add(Stage::Ptx, || Ok(text.clone())))
+        .map_err(internal)?;
     Ok(Ptx { text, entries, variables })
 }
 

@@ -17,6 +17,7 @@ use smallvec::SmallVec;
 
 use self::abi::{Layout, RequestHandler, Site};
 pub use self::warm_up::warm_up;
+use super::dump::{Dump, Stage};
 use super::llvm::{self, Builder, Code, Linkage, Module, OptLevel, Target, Value};
 use crate::ir::{self, Op, Origin, Space, VectorOp};
 use crate::passes::vectorize::{Segment, Shape, VectorKernel, Wait};
@@ -50,6 +51,7 @@ const MODULE_INSTRUCTIONS: usize = 8000;
 
 /// What code generation needs to know besides the kernel.
 pub struct Options<'a> {
+    pub name: &'a str,
     pub target: &'a Target,
     pub handler: RequestHandler,
     pub effort: Effort,
@@ -79,6 +81,8 @@ pub fn compile(kernel: &VectorKernel, options: &Options) -> Result<MachineCode, 
         && others().all(|number| kernel.segments[number].wait == Wait::Block)
         && others().map(size_of).sum::<usize>() <= MODULE_INSTRUCTIONS;
     let entry_count = if whole_blocks { 1 } else { kernel.segments.len() };
+    let dump = Dump::new(|| format!("{}-{}-lanes", options.name, kernel.geometry.lanes));
+    dump.add(Stage::Ir, || Ok(kernel.segments.iter().map(|s| s.function.to_string()).collect()))?;
     while entries.len() < entry_count {
         let mut module = Module::new(options.target);
         let (mut numbers, mut size) = (entries.len()..entries.len(), 0);
@@ -97,6 +101,8 @@ pub fn compile(kernel: &VectorKernel, options: &Options) -> Result<MachineCode, 
             module.verify()?;
         }
         options.target.optimize(&mut module, options.effort.pipeline())?;
+        dump.add(Stage::Llvm, || Ok(module.to_string()))?;
+        dump.add(Stage::Assembly, || options.target.assembly(&module, options.effort.level()))?;
         let code = Code::load(&options.target.object(module, options.effort.level())?)?;
         for number in numbers {
             entries.push(code.address(&kernel.segments[number].function.name)? as usize);

@@ -9,6 +9,7 @@ mod origins;
 mod schedule;
 mod segments;
 mod shapes;
+mod slowdowns;
 mod spaces;
 mod specialize;
 mod widths;
@@ -19,6 +20,7 @@ pub use geometry::Geometry;
 pub use schedule::{Schedule, is_dead_end};
 pub use segments::{Wait, control_slot};
 pub use shapes::{Shape, Shapes};
+pub use slowdowns::Slowdown;
 pub use spaces::{GENERIC_WINDOW_BYTES, SharedLayout, generic_start, lower as lower_spaces};
 
 use crate::ir::{Function, GlobalId, Kernel, Op, Space, Span, Type};

@@ -103,7 +103,9 @@ public final class DeviceBuffer implements AutoCloseable {
             throw new IllegalArgumentException(
                     length + " elements at index " + index + " do not fit an array of " + Array.getLength(array));
         }
+        Flight.catchUp();
         Native.copy(handle, offset, array, element, index, length, inward);
+        Flight.catchUp();
         Reference.reachabilityFence(this);
     }
 

@@ -107,6 +107,20 @@ public final class Kernel {
         return run(grid, args, TimeUnit.NANOSECONDS.convert(timeout));
     }
 
+    /**
+     * The places where this kernel gets little from the CPU's vectors: at most 100, those in the deepest loops first.
+     * It runs nothing.
+     *
+     * @param block the one to three sizes of the block to suppose, or none for a usual one
+     */
+    public List<Slowdown> slowdowns(int... block) {
+        try {
+            return Inspector.slowdowns(handle(), block);
+        } finally {
+            Reference.reachabilityFence(program);
+        }
+    }
+
     private Object run(Grid grid, Object[] args, long timeoutNanos) {
         try {
             if (method != null && (handle == ONLY_A_METHOD || method.matches(args))) {

@@ -82,6 +82,10 @@ final class Launch extends Work {
 
     @Override
     Object finish(long submitted) {
+        return Flight.isOn() ? Events.launch(frame[KERNEL], () -> runAll(submitted)) : runAll(submitted);
+    }
+
+    private Object runAll(long submitted) {
         if (inSegments == null) {
             runFrom(submitted);
         } else {

@@ -150,6 +150,7 @@ final class MethodLaunch extends Work {
         }
         for (DeoptimizedFrame frame : frames) {
             checkCancelled();
+            Flight.deoptimized(kernel.name, frame.workItem(), frame.reason());
             try {
                 options.handler.finish(frame);
             } catch (RuntimeException e) {
@@ -172,7 +173,9 @@ final class MethodLaunch extends Work {
     }
 
     private void fail(int workItem, int actionAndReason) {
-        keepLowest(workItem, DeoptimizationReason.of(actionAndReason).exception(kernel.name, workItem));
+        DeoptimizationReason reason = DeoptimizationReason.of(actionAndReason);
+        Flight.deoptimized(kernel.name, workItem, reason);
+        keepLowest(workItem, reason.exception(kernel.name, workItem));
     }
 
     private void keepLowest(int workItem, RuntimeException exception) {

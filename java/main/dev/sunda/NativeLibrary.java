@@ -7,8 +7,7 @@ import java.io.OutputStream;
 import java.lang.invoke.MethodHandles;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.nio.file.attribute.PosixFilePermissions;
-import java.util.Locale;
+import java.util.List;
 import java.util.concurrent.ThreadLocalRandom;
 
 /** Loads libsunda from {@code java.library.path}, or else from the jar. */
@@ -39,25 +38,33 @@ final class NativeLibrary {
 
     /** Each class loader needs a file of its own, or it would share the library's state. */
     private static void loadFromJar() {
-        String platform =
-                (System.getProperty("os.name") + "-" + System.getProperty("os.arch")).toLowerCase(Locale.ROOT);
         String name = System.mapLibraryName("sunda");
-        Path folder = Path.of(System.getProperty("sunda.tmpdir", System.getProperty("java.io.tmpdir")));
-        // Files.createTempFile would first spend tens of milliseconds on seeding a SecureRandom.
-        Path file = folder.toAbsolutePath()
-                .resolve(Long.toHexString(ThreadLocalRandom.current().nextLong()) + name);
-        try (InputStream library = NativeLibrary.class.getResourceAsStream(platform + "/" + name)) {
-            if (library == null) {
-                throw failure("this jar of Sunda has no library for " + platform, null);
+        String chosen = System.getProperty("sunda.tmpdir");
+        StringBuilder problems = new StringBuilder();
+        for (String folder : chosen != null ? List.of(chosen) : Platform.scratchFolders()) {
+            // Files.createTempFile would first spend tens of milliseconds on seeding a SecureRandom.
+            String unique = Long.toHexString(ThreadLocalRandom.current().nextLong()) + name;
+            try (InputStream library = NativeLibrary.class.getResourceAsStream(Platform.NAME + "/" + name)) {
+                if (library == null) {
+                    break;
+                }
+                loadCopy(library, Path.of(folder, unique).toAbsolutePath());
+                return;
+            } catch (IOException | UnsatisfiedLinkError e) {
+                problems.append("\n  could not unpack Sunda into " + folder + " and load it: " + e);
             }
-            loadCopy(library, file);
-        } catch (IOException e) {
-            throw failure("could not unpack Sunda into " + folder + "; -Dsunda.tmpdir names another folder", e);
         }
+        if (problems.isEmpty()) {
+            throw failure("Sunda has no library for " + Platform.NAME + "; it runs on " + Platform.SUPPORTED, null);
+        }
+        throw failure(
+                "Sunda needs " + Platform.SUPPORTED + ", and a folder that is writable and not mounted noexec,"
+                        + " which -Dsunda.tmpdir can name" + problems,
+                null);
     }
 
     private static void loadCopy(InputStream library, Path file) throws IOException {
-        Files.createFile(file, PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rwx------")));
+        Platform.createPrivateFile(file);
         try {
             // Unlike a channel, this stream does not fail on a thread that has been interrupted.
             try (OutputStream copy = new FileOutputStream(file.toFile())) {
@@ -67,8 +74,6 @@ final class NativeLibrary {
                 }
             }
             System.load(file.toString());
-        } catch (UnsatisfiedLinkError e) {
-            throw failure(e.getMessage() + "; if that folder is mounted noexec, -Dsunda.tmpdir names another", e);
         } finally {
             Files.deleteIfExists(file);
         }
@@ -96,7 +101,8 @@ final class NativeLibrary {
                 Grid.class,
                 Launch.class,
                 Primitives.class,
-                KernelSource.class
+                KernelSource.class,
+                Flight.class
             };
             try {
                 for (Class<?> type : classes) {
