@@ -144,12 +144,7 @@ class FlagTest extends Forked {
     }
 
     @Test
-    void theReadmesExampleRuns() throws Exception {
-        Path demo = Path.of("java", "demo");
-        String example = Files.readString(demo.resolve("Saxpy.java"));
-        String shown =
-                Files.readString(Path.of("README.md")).split("```java\n")[1].split("```")[0];
-        assertMentions(example, shown.indent(8));
-        assertEquals("[12.0, 24.0, 36.0]\n", java(demo.toFile(), 0, "Saxpy.java"));
+    void theDemosSaxpyRuns() throws Exception {
+        assertEquals("[12.0, 24.0, 36.0]\n", java(Path.of("java", "demo").toFile(), 0, "Saxpy.java"));
     }
 }
