@@ -24,7 +24,9 @@ impl<'m> Emitter<'_, 'm> {
         let Some(ahead) = self.distance_ahead(t, offset) else { return };
         let b = self.b;
         for (start, bytes) in runs {
-            for line in (0..bytes).step_by(CACHE_LINE) {
+            // A Java array starts anywhere in a cache line, so a run may end in one more.
+            let last = (self.lanes > 1).then_some(bytes - 1);
+            for line in (0..bytes).step_by(CACHE_LINE).chain(last) {
                 let (read, keep, data) = (b.i32(0), b.i32(3), b.i32(1));
                 b.math(
                     "llvm.prefetch",
